@@ -38,6 +38,8 @@ type Result struct {
 	Book     Book     `json:"book"`
 	Checks   []Check  `json:"thresholds"`
 	Groups   []Group  `json:"groups"`
+	// Capacity is the answer of a search, whose confirming run the other fields describe.
+	Capacity *Capacity `json:"capacity,omitempty"`
 
 	PayloadSizes Histogram `json:"payloadSizes"` // bytes, in the measured window
 	Series       []Second  `json:"series"`

@@ -1,0 +1,121 @@
+package results
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tickstorm/tickstorm/results/internal/units"
+)
+
+// countLimits holds the counts that have thresholds, and whether all of a count's were met.
+type countLimits map[string]bool
+
+func (c countLimits) has(count string) bool {
+	_, has := c[count]
+	return has
+}
+
+// judgeThresholds checks a group's thresholds, and returns the count limits that apply to it.
+func (j *judgement) judgeThresholds(g *Group, expressions []string, inherited countLimits) countLimits {
+	limits := countLimits{}
+	maps.Copy(limits, inherited)
+	for _, expression := range expressions {
+		check := Check{Expression: expression, Group: g.Name}
+		switch t, err := ParseThreshold(expression); {
+		case err != nil:
+			j.find(undecided, "Could not judge %v", err)
+		case t.Stage != "":
+			check.Observed, check.Met = j.checkLatency(g, t)
+		case rates[t.Metric] != nil:
+			check.Observed, check.Met = j.checkRate(t)
+		default:
+			check.Observed, check.Met = j.checkCount(g, t)
+			limits[t.Metric] = check.Met && (limits[t.Metric] || !limits.has(t.Metric))
+		}
+		j.Checks = append(j.Checks, check)
+	}
+	return limits
+}
+
+func (j *judgement) missed(g *Group, t Threshold, observed string) string {
+	return fmt.Sprintf("%s was %s%s, which misses %s", t.Metric, observed, j.where(g), t)
+}
+
+func (j *judgement) checkCount(g *Group, t Threshold) (observed string, met bool) {
+	count := counts[t.Metric](j.Result, g)
+	observed, met = units.Count(count), t.holds(float64(count))
+	if !met {
+		by, why := ByBroker, ". Look in the broker's log for the cause, or change the threshold."
+		if t.Metric == unsent {
+			by, why = j.whyBehind()
+		}
+		j.find(by, "%s%s", j.missed(g, t, observed), why)
+	}
+	return observed, met
+}
+
+func (j *judgement) checkRate(t Threshold) (observed string, met bool) {
+	rate := rates[t.Metric](j.Rate)
+	observed, met = units.Number(rate)+" msg/s", t.holds(rate)
+	if !met {
+		by, why := ByBroker, ". Change the load or the threshold."
+		if !t.isCeiling() && (j.missedRate() || j.Rate.Target == nil && j.Generator.BehindNs > 0) {
+			by, why = j.whyBehind()
+		}
+		j.find(by, "%s%s", j.missed(&Group{}, t, observed), why)
+	}
+	return observed, met
+}
+
+func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bool) {
+	samples := g.Latency[t.Stage]
+	if slices.Contains([]Stage{SendLag, Encode, Ack}, t.Stage) {
+		samples = j.Latency[t.Stage] // no group has the publishers' stages
+	}
+	ns, enough := samples.Percentile(t.percentile)
+	if !enough {
+		j.findTooFewSamples(g, t, samples.Count())
+		return "", false
+	}
+	observed, met = units.Duration(ns), t.holds(float64(ns))
+	ownNs := j.Generator.OwnLag.estimate(t.percentile)
+	switch {
+	case j.clocksCouldOverturn(t, ns):
+		j.find(undecided, "%s was %s%s, too close to %s to judge when the workers' clocks agree only within %s. Put the workers closer together, or widen the threshold.",
+			t.Metric, observed, j.where(g), t, units.Duration(j.Fleet.ClockUncertaintyNs))
+	case met:
+	case !j.brokerFaulted() && ownLagDecided(t, ns, ownNs):
+		j.find(ByGenerator, "%s, but tickstorm's own lag of %s in sending decided that. %s", j.missed(g, t, observed), units.Duration(ownNs), lightenGenerator)
+	case t.Waits() && t.isCeiling():
+		j.find(ByBroker, "%s. %s", j.missed(g, t, observed), lightenBroker)
+	default:
+		j.find(ByBroker, "%s. Change the load or the threshold.", j.missed(g, t, observed))
+	}
+	return observed, met
+}
+
+func (j *judgement) findTooFewSamples(g *Group, t Threshold, count int64) {
+	by, advice := undecided, " Raise --duration or the load, or use a lower percentile."
+	switch {
+	case j.brokerFaulted() || j.lostEverything(g):
+		by, advice = ByBroker, ""
+	case len(j.Faults) > 0:
+		advice = ""
+	case count == 0:
+		advice = " Check that this run has that stage, or remove the threshold."
+	}
+	j.find(by, "%s could not be judged%s: it needs %s and had %s.%s", t, j.where(g), units.Plural(samplesNeeded(t.percentile), "sample"), units.Count(count), advice)
+}
+
+func (j *judgement) clocksCouldOverturn(t Threshold, ns int64) bool {
+	if j.Fleet == nil || !slices.Contains(crossClockStages, t.Stage) {
+		return false
+	}
+	return t.holds(float64(ns-j.Fleet.ClockUncertaintyNs)) != t.holds(float64(ns+j.Fleet.ClockUncertaintyNs))
+}
+
+func ownLagDecided(t Threshold, ns, ownNs int64) bool {
+	includesLag := t.Stage == EndToEnd || t.Stage == Staleness || t.Stage == SendLag
+	return includesLag && t.isCeiling() && ownNs > 0 && (!t.holds(float64(ownNs)) || t.holds(float64(ns-ownNs)))
+}
