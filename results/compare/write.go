@@ -1,0 +1,163 @@
+package compare
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"golang.org/x/perf/benchunit"
+)
+
+// Formats lists what Write can produce.
+var Formats = []string{"text", "markdown", "json"}
+
+// Write renders the comparison in one of the Formats.
+func (c *Comparison) Write(w io.Writer, format string) error {
+	var page strings.Builder
+	switch format {
+	case "text":
+		c.writeText(&page)
+	case "markdown":
+		c.writeMarkdown(&page)
+	case "json":
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(c)
+	default:
+		return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(Formats, ", "))
+	}
+	_, err := io.WriteString(w, page.String())
+	return err
+}
+
+var columns = []string{"metric", "base", "new", "change", "p", "samples", "outcome"}
+
+func (c *Comparison) writeText(page *strings.Builder) {
+	table := tabwriter.NewWriter(page, 0, 0, 2, ' ', 0)
+	for i, row := range c.Rows {
+		if i == 0 || row.Subject != c.Rows[i-1].Subject {
+			if i > 0 {
+				fmt.Fprintln(table)
+			}
+			fmt.Fprintf(table, "%s\n  %s\n", printable(row.Subject), strings.Join(columns, "\t"))
+		}
+		fmt.Fprintf(table, "  %s\n", strings.Join(row.cells(printable), "\t"))
+	}
+	table.Flush()
+	fmt.Fprintf(page, "\n%s\n", c.headline())
+	for _, sentence := range c.sentences() {
+		fmt.Fprintf(page, "  %s\n", printable(sentence))
+	}
+}
+
+func (c *Comparison) writeMarkdown(page *strings.Builder) {
+	fmt.Fprintf(page, "## tickstorm compare: %s\n\n", c.headline())
+	for _, sentence := range c.sentences() {
+		fmt.Fprintf(page, "- %s\n", markdownText(sentence))
+	}
+	var judged, others strings.Builder
+	for _, row := range c.Rows {
+		cells, table := row.cells(markdownText), &judged
+		switch row.Outcome {
+		case Shown:
+			table = &others
+		case Worse:
+			cells[len(cells)-1] = "**worse**"
+		}
+		fmt.Fprintf(table, "| %s | %s |\n", markdownText(row.Subject), strings.Join(cells, " | "))
+	}
+	header := "| subject | " + strings.Join(columns, " | ") + " |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | --- |\n"
+	if judged.Len() > 0 {
+		fmt.Fprintf(page, "\n%s%s", header, &judged)
+	}
+	if others.Len() > 0 {
+		fmt.Fprintf(page, "\n<details><summary>Shown, not judged</summary>\n\n%s%s\n</details>\n", header, &others)
+	}
+}
+
+func (c *Comparison) headline() string {
+	if c.Verdict == "invalid" {
+		return "UNDECIDED"
+	}
+	return strings.ToUpper(string(c.Verdict))
+}
+
+func (c *Comparison) sentences() []string {
+	return append(append([]string{}, c.Reasons...), c.Notes...)
+}
+
+// cells gives a row's columns, with the user's own words passed through escape.
+func (r *Row) cells(escape func(string) string) []string {
+	p := ""
+	switch {
+	case r.P != nil && *r.P < 0.001:
+		p = "<0.001"
+	case r.P != nil:
+		p = fmt.Sprintf("%.3f", *r.P)
+	case r.Outcome == Worse || r.Outcome == Better || r.Outcome == Same:
+		p = "exact"
+	}
+	samples := fmt.Sprintf("%d+%d", r.Base.Samples, r.New.Samples)
+	return []string{escape(r.Metric), r.side(r.Base), r.side(r.New), r.changeText(), p, samples, string(r.Outcome)}
+}
+
+func (r *Row) side(s Summary) string {
+	switch {
+	case s.Samples == 0:
+		return "-"
+	case r.Unit == "msg" && s.Min != s.Max: // a median of zero would hide a rare loss
+		return r.quantity(s.Min) + " to " + r.quantity(s.Max)
+	}
+	return r.quantity(s.Median)
+}
+
+func (r *Row) quantity(value float64) string {
+	measure, _, _ := strings.Cut(r.Unit, "/")
+	switch scaled := benchunit.Scale(value, benchunit.ClassOf(r.Unit)); {
+	case value == 0, r.Unit == "msg", r.Unit == allocations:
+		return benchunit.NoOpScaler.Format(value)
+	case measure == "sec":
+		return scaled + "s"
+	case measure == "B":
+		return scaled + "B"
+	case r.Unit == "cores":
+		return fmt.Sprintf("%.2f cores", value)
+	case r.Unit == "msg/s":
+		return scaled + "/s"
+	default:
+		return scaled
+	}
+}
+
+func (r *Row) changeText() string {
+	switch {
+	case r.Change != nil:
+		return fmt.Sprintf("%+.1f%%", *r.Change*100)
+	case r.Base.Samples == 0 || r.New.Samples == 0:
+		return "-"
+	}
+	return "from 0"
+}
+
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func markdownText(text string) string {
+	var escaped strings.Builder
+	for _, r := range printable(text) {
+		if strings.ContainsRune("\\`*_[]<>|&~$@#", r) {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(r)
+	}
+	return escaped.String()
+}
