@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
 	"github.com/tickstorm/tickstorm/synth/openbook"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // MaxOutcomes is the most outcomes that a message may list for one market.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/bytedance/sonic"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
 	"github.com/tickstorm/tickstorm/synth"
 	"github.com/tickstorm/tickstorm/synth/openbook"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // Decoder reads messages and applies them to States. It holds scratch space and bounded caches,

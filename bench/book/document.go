@@ -5,9 +5,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
 	"github.com/tickstorm/tickstorm/bench/mergepatch"
 	"github.com/tickstorm/tickstorm/synth/openbook"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // document is any object but a market, kept as JSON.

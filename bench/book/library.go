@@ -10,8 +10,8 @@ import (
 
 	"github.com/bytedance/sonic"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
 	"github.com/tickstorm/tickstorm/synth/openbook"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // library is the ordinary route: a JSON library unmarshals each message into structs.

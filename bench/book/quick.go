@@ -3,8 +3,8 @@ package book
 import (
 	"bytes"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
 	"github.com/tickstorm/tickstorm/synth/openbook"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // Most of a tick is bytes that have been seen before: the start of the envelope, the start of each

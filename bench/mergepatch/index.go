@@ -4,7 +4,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // widestUnhashed is the most members for which comparing every name beats hashing.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // ErrTooDeep is wrapped by the error for a document or patch nested more than 10,000 deep.

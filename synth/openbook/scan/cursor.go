@@ -35,6 +35,9 @@ func (c *Cursor) Err() error {
 	return nil
 }
 
+// FailedAt gives the index of the first failure, once there is one.
+func (c *Cursor) FailedAt() int { return ^c.At >> 1 }
+
 // End checks that only white space is left, and gives the first failure.
 func (c *Cursor) End() error {
 	if c.At = Space(c.Data, c.At); c.At < len(c.Data) {
