@@ -10,9 +10,17 @@ import (
 	"unicode/utf8"
 
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/mqtt"
 )
 
-var table = map[string]transport.New{}
+var table = map[string]transport.New{
+	"mqtt":  mqtt.New,
+	"mqtts": mqtt.New,
+	"tcp":   mqtt.New,
+	"ssl":   mqtt.New,
+	"ws":    mqtt.New,
+	"wss":   mqtt.New,
+}
 
 // New builds the transport for a Config's URL, without touching the network.
 func New(config transport.Config) (transport.Transport, error) {

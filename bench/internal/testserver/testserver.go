@@ -1,0 +1,129 @@
+// Package testserver runs installed servers on loopback, for tests.
+package testserver
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+const startTimeout = 2 * time.Minute
+
+// FreePort finds a loopback port that nothing listens on.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+// Program says how to run a server.
+type Program struct {
+	Name string // found on PATH
+	Args []string
+	Env  []string // added to the test's own
+	Port int      // the loopback port that it opens when ready
+}
+
+// Server is a running Program. Kill and Restart may be called from any one goroutine at a time.
+type Server struct {
+	t       testing.TB
+	program Program
+	logPath string
+	process *os.Process
+	exited  chan struct{}
+}
+
+// Start runs a program until the test ends, and waits for its port.
+func Start(t testing.TB, program Program) *Server {
+	t.Helper()
+	s := &Server{t: t, program: program, logPath: filepath.Join(t.TempDir(), "server.log")}
+	t.Cleanup(s.Kill)
+	if err := s.start(); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// Address is the server's host and port.
+func (s *Server) Address() string {
+	return net.JoinHostPort("127.0.0.1", strconv.Itoa(s.program.Port))
+}
+
+// Kill ends the server and its children at once, as a crash would.
+func (s *Server) Kill() {
+	if s.process != nil {
+		killTree(s.process)
+		<-s.exited
+		s.process = nil
+	}
+}
+
+// Restart kills the server if it is running, and starts it again on the same port.
+func (s *Server) Restart() {
+	s.Kill()
+	if err := s.start(); err != nil {
+		s.t.Error(err)
+	}
+}
+
+func (s *Server) start() error {
+	log, err := os.Create(s.logPath)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	command := exec.Command(s.program.Name, s.program.Args...)
+	command.Env = append(os.Environ(), s.program.Env...)
+	command.Stdout, command.Stderr, command.SysProcAttr = log, log, ownTree()
+	if err := command.Start(); err != nil {
+		return fmt.Errorf("this test needs %s installed: %w", s.program.Name, err)
+	}
+	exited := make(chan struct{})
+	s.process, s.exited = command.Process, exited
+	go func() {
+		_ = command.Wait()
+		close(exited)
+	}()
+	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
+		if conn, err := net.Dial("tcp", s.Address()); err == nil {
+			return conn.Close()
+		}
+		select {
+		case <-exited:
+			s.process, deadline = nil, time.Time{}
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	output, _ := os.ReadFile(s.logPath)
+	return fmt.Errorf("%s did not open %s:\n%s", s.program.Name, s.Address(), output)
+}
+
+// Mosquitto starts Mosquitto with Nagle's delay off. It admits anyone, unless the extra lines of
+// configuration say otherwise.
+func Mosquitto(t testing.TB, extraConfig ...string) *Server {
+	t.Helper()
+	port := FreePort(t)
+	// "user root" only keeps a test run as root from switching to a user who cannot read its files.
+	config := fmt.Sprintf("user root\nset_tcp_nodelay true\nallow_anonymous true\nlistener %d 127.0.0.1\n%s\n", port, strings.Join(extraConfig, "\n"))
+	return Start(t, Program{Name: "mosquitto", Args: []string{"-c", WriteFile(t, "mosquitto.conf", config)}, Port: port})
+}
+
+// WriteFile saves a server's file in a folder that lasts until the test ends, and returns its path.
+func WriteFile(t testing.TB, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
