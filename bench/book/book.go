@@ -32,6 +32,16 @@ type Stream struct {
 	Counter   uint64 // the latest x_n
 	Ended     bool   // the latest message had x_last
 	State
+	frozen bool
+}
+
+// Freeze stops the stream from changing, so that any goroutine can read it. The book carries on
+// with a copy, which it makes only when it has a message to apply.
+func (s *Stream) Freeze() {
+	if !s.frozen {
+		s.Digest() // fills in what it would otherwise write later
+		s.frozen = true
+	}
 }
 
 // New makes an empty book.
@@ -52,6 +62,11 @@ func (b *Book) Apply(payload []byte) error {
 		if stream.Scope == openbook.FixtureScope {
 			stream.Sport, stream.Fixture = string(header.Sport), string(header.ID)
 		}
+	} else if stream.frozen {
+		stream = new(*stream)
+		stream.frozen = false
+		stream.unshare()
+		b.streams[header.Stream] = stream
 	}
 	if err := b.decoder.Apply(&stream.State); err != nil {
 		return err

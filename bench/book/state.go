@@ -2,6 +2,7 @@ package book
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
@@ -38,8 +39,16 @@ func (s *State) Digest() uint64 {
 	return sum
 }
 
-// Deleted reports whether the last change was a fixture/delete.
-func (s *State) Deleted() bool { return s.deleted }
+// unshare gives a copy of a State its own memory.
+func (s *State) unshare() {
+	s.markets.slots, s.documents.slots = slices.Clone(s.markets.slots), slices.Clone(s.documents.slots)
+	for m := range s.markets.all() {
+		m.outcomes = slices.Clone(m.outcomes)
+	}
+	for doc := range s.documents.all() {
+		doc.body = slices.Clone(doc.body)
+	}
+}
 
 func (m *market) cell() uint64 {
 	return openbook.MarketCell(m.form.key, m.status.hash, m.limit.hash)
@@ -117,7 +126,7 @@ func (s *State) mergeOutcomes(m *market, changes []outcome) {
 			s.sum -= m.outcomes[at].cell(m.form)
 		}
 		o := &m.outcomes[at]
-		if change.form.hasLine {
+		if change.form.hasLine || !o.form.hasLine { // the ticks' spelling is the one to expect next
 			o.form = change.form
 		}
 		o.odds, o.active = cmp.Or(change.odds, o.odds), cmp.Or(change.active, o.active)

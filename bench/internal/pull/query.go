@@ -1,0 +1,93 @@
+package pull
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tickstorm/tickstorm/synth/openbook"
+)
+
+const (
+	maxFilters     = 4096
+	maxFilterBytes = 512
+)
+
+// filters are MQTT-style topic filters. None at all lets everything pass.
+type filters []string
+
+func (f filters) pass(topic []byte) bool {
+	for _, filter := range f {
+		if openbook.Matches(filter, topic) {
+			return true
+		}
+	}
+	return len(f) == 0
+}
+
+// ofFixtures widens the filters to every object and action of the fixtures that they touch.
+func (f filters) ofFixtures() (widened filters) {
+	const levelsToFixture = 6
+	for _, filter := range f {
+		if levels := strings.Split(filter, "/"); len(levels) > levelsToFixture {
+			filter = strings.Join(levels[:levelsToFixture], "/") + "/#"
+		}
+		widened = append(widened, filter)
+	}
+	return widened
+}
+
+type query struct {
+	since    uint64
+	hasSince bool
+	filters  filters
+}
+
+func parseQuery(raw string) (q query, err error) {
+	values, err := url.ParseQuery(raw)
+	if err != nil {
+		return q, fmt.Errorf("the query cannot be read: %w", err)
+	}
+	for name := range values {
+		if name != "since" && name != "filter" {
+			return q, fmt.Errorf("%.40q is not a parameter; there are since and filter", name)
+		}
+	}
+	if q.filters = values["filter"]; len(q.filters) > maxFilters {
+		return q, fmt.Errorf("a request may have at most %d filters", maxFilters)
+	}
+	if i := slices.IndexFunc(q.filters, isBadFilter); i >= 0 {
+		return q, fmt.Errorf("filter %.80q is not an MQTT topic filter of at most %d bytes; in a URL, + is %%2B and # is %%23", q.filters[i], maxFilterBytes)
+	}
+	switch cursors := values["since"]; len(cursors) {
+	case 0:
+		return q, nil
+	case 1:
+		return q, q.setSince(cursors[0])
+	default:
+		return q, errors.New("since is given more than once")
+	}
+}
+
+func (q *query) setSince(text string) (err error) {
+	q.hasSince = true
+	if q.since, err = strconv.ParseUint(text, 10, 64); err != nil {
+		return fmt.Errorf("%.40q is not a sequence: since takes a whole number from 0, never a time", text)
+	}
+	return nil
+}
+
+func isBadFilter(filter string) bool {
+	levels := strings.Split(filter, "/")
+	for i, level := range levels {
+		wildcard := level == "+" || level == "#" && i == len(levels)-1
+		// A level of one space is a + that was not escaped.
+		if !wildcard && (strings.ContainsAny(level, "+#") || level == " " || level == "") {
+			return true
+		}
+	}
+	return len(filter) > maxFilterBytes
+}
