@@ -73,13 +73,13 @@ func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bo
 	if slices.Contains([]Stage{SendLag, Encode, Ack}, t.Stage) {
 		samples = j.Latency[t.Stage] // no group has the publishers' stages
 	}
-	ns, enough := samples.Percentile(t.percentile)
+	ns, enough := samples.Percentile(t.Percentile)
 	if !enough {
 		j.findTooFewSamples(g, t, samples.Count())
 		return "", false
 	}
 	observed, met = units.Duration(ns), t.holds(float64(ns))
-	ownNs := j.Generator.OwnLag.estimate(t.percentile)
+	ownNs := j.Generator.OwnLag.estimate(t.Percentile)
 	switch {
 	case j.clocksCouldOverturn(t, ns):
 		j.find(undecided, "%s was %s%s, too close to %s to judge when the workers' clocks agree only within %s. Put the workers closer together, or widen the threshold.",
@@ -105,7 +105,7 @@ func (j *judgement) findTooFewSamples(g *Group, t Threshold, count int64) {
 	case count == 0:
 		advice = " Check that this run has that stage, or remove the threshold."
 	}
-	j.find(by, "%s could not be judged%s: it needs %s and had %s.%s", t, j.where(g), units.Plural(samplesNeeded(t.percentile), "sample"), units.Count(count), advice)
+	j.find(by, "%s could not be judged%s: it needs %s and had %s.%s", t, j.where(g), units.Plural(samplesNeeded(t.Percentile), "sample"), units.Count(count), advice)
 }
 
 func (j *judgement) clocksCouldOverturn(t Threshold, ns int64) bool {

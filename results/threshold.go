@@ -19,11 +19,13 @@ type Threshold struct {
 	Stage Stage
 	// Metric is what is limited, as written: "endToEnd.p99", "lost" or "rate.achieved".
 	Metric string
+	// Percentile is the stage's statistic, with 100 for its maximum.
+	Percentile float64
+	// Limit is in nanoseconds, messages, or messages a second.
+	Limit float64
 
 	expression string
-	percentile float64
 	operator   string
-	limit      float64 // nanoseconds, messages, or messages a second
 }
 
 // The counts that have a default, which a threshold replaces.
@@ -93,12 +95,12 @@ func (t *Threshold) parse() error {
 		if err != nil || !(number >= 0) || math.IsInf(number, 0) {
 			return fmt.Errorf("the limit of %s is a plain number, 0 or more, such as 1000", t.Metric)
 		}
-		t.limit = number
+		t.Limit = number
 		return nil
 	}
 	stage, statistic, _ := strings.Cut(t.Metric, ".")
-	t.Stage, t.percentile = Stage(stage), statistics[statistic]
-	if !slices.Contains(StageOrder, t.Stage) || t.percentile == 0 {
+	t.Stage, t.Percentile = Stage(stage), statistics[statistic]
+	if !slices.Contains(StageOrder, t.Stage) || t.Percentile == 0 {
 		return fmt.Errorf("unknown metric %q; did you mean %q?", t.Metric, nearestMetric(t.Metric))
 	}
 	if number, err := strconv.ParseFloat(limit, 64); err == nil {
@@ -108,7 +110,7 @@ func (t *Threshold) parse() error {
 	if err != nil || duration < 0 {
 		return fmt.Errorf("the limit of %s is a duration, such as 250us, 5ms or 1.5s", t.Metric)
 	}
-	t.limit = float64(duration)
+	t.Limit = float64(duration)
 	return nil
 }
 
@@ -138,15 +140,15 @@ func (t Threshold) Waits() bool {
 func (t Threshold) holds(value float64) bool {
 	switch t.operator {
 	case "<":
-		return value < t.limit
+		return value < t.Limit
 	case "<=":
-		return value <= t.limit
+		return value <= t.Limit
 	case ">":
-		return value > t.limit
+		return value > t.Limit
 	case ">=":
-		return value >= t.limit
+		return value >= t.Limit
 	}
-	return value == t.limit
+	return value == t.Limit
 }
 
 func (t Threshold) isCeiling() bool { return strings.HasPrefix(t.operator, "<") }

@@ -1,0 +1,42 @@
+package report
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+	"github.com/tickstorm/tickstorm/results"
+)
+
+// writeIntervalLog writes each second's endToEnd histogram in HdrHistogram's log format.
+func writeIntervalLog(w io.Writer, r *results.Result) error {
+	log := hdrhistogram.NewHistogramLogWriter(w)
+	baseMs, startMs := r.StartedAt.Truncate(time.Second).UnixMilli(), r.StartedAt.UnixMilli()
+	log.SetBaseTime(baseMs)
+	if err := errors.Join(log.OutputLogFormatVersion(), log.OutputComment("[endToEnd of "+Printable(r.Name)+": values in ns, Interval_Max in ms]"),
+		log.OutputStartTime(baseMs), log.OutputBaseTime(baseMs), log.OutputLegend()); err != nil {
+		return err
+	}
+	// Readers add intervals together, so all have one range.
+	highestNs := int64(time.Second)
+	for _, second := range r.Series {
+		highestNs = max(highestNs, second.EndToEnd.Max)
+	}
+	interval := hdrhistogram.New(1, highestNs, 3)
+	for i, second := range r.Series {
+		interval.Reset()
+		for _, bucket := range second.EndToEnd.Buckets {
+			if err := interval.RecordValues(max(min(bucket.Upper, second.EndToEnd.Max), 0), bucket.Count); err != nil {
+				return err
+			}
+		}
+		fromMs := int64(i) * 1000
+		interval.SetStartTimeMs(startMs + fromMs)
+		interval.SetEndTimeMs(startMs + min(fromMs+1000, max(time.Duration(r.WindowNs).Milliseconds(), fromMs+1)))
+		if err := log.OutputIntervalHistogram(interval); err != nil {
+			return err
+		}
+	}
+	return nil
+}

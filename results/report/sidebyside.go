@@ -1,0 +1,151 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/tickstorm/tickstorm/results"
+	"github.com/tickstorm/tickstorm/results/report/internal/chart"
+)
+
+func sideBySideDocument(runs []labelled, detailed bool) document {
+	d := document{Title: runs[0].Name, Verdict: results.Pass}
+	passed := 0
+	for _, run := range runs {
+		if run.Verdict == results.Pass {
+			passed++
+		} else if d.Verdict != results.Invalid {
+			d.Verdict = run.Verdict
+		}
+		for _, reason := range run.Reasons {
+			d.Reasons = append(d.Reasons, run.label+": "+reason)
+		}
+	}
+	d.Headline = fmt.Sprintf("%d of %d runs passed", passed, len(runs))
+	// Figures under different guarantees are not alike, so those come first.
+	d.add(section{Title: "What was run", Facts: sharedFacts(runs)}, section{Title: "Side by side", Table: sideBySideTable(runs), Note: savingsNote(runs)})
+	if detailed {
+		d.add(section{Title: "Latency", Figures: []figure{curvesFigure(runs, results.EndToEnd), curvesFigure(runs, results.Staleness)}})
+	}
+	return d
+}
+
+// sharedFacts states once what the runs have in common, and for each run what they do not.
+func sharedFacts(runs []labelled) []fact {
+	var facts []fact
+	state := func(label string, describe func(*results.Result) string) {
+		if !slices.ContainsFunc(runs, func(run labelled) bool { return describe(run.Result) != describe(runs[0].Result) }) {
+			facts = append(facts, fact{label, describe(runs[0].Result)})
+			return
+		}
+		for _, run := range runs {
+			facts = append(facts, fact{label, run.label + ": " + describe(run.Result)})
+		}
+	}
+	state("Workload", workload)
+	state("Target", func(r *results.Result) string {
+		if r.Target.Embedded != "" {
+			return "embedded " + r.Target.Name + " broker" // on a new port each time
+		}
+		return route(r)
+	})
+	state("Guarantee", guarantee)
+	return stated(facts)
+}
+
+func sideBySideTable(runs []labelled) *table {
+	t := &table{Header: []string{""}, Words: 1}
+	for _, run := range runs {
+		t.Header = append(t.Header, run.label)
+	}
+	row := func(name string, cell func(labelled) string) {
+		cells := []string{name}
+		for _, run := range runs {
+			cells = append(cells, cell(run))
+		}
+		if slices.ContainsFunc(cells[1:], func(cell string) bool { return cell != noFigure }) {
+			t.add(cells...)
+		}
+	}
+	latency := func(stage results.Stage, names ...string) {
+		for _, statistic := range statistics {
+			if slices.Contains(names, statistic.name) {
+				row(string(stage)+" "+statistic.name, func(r labelled) string { return percentile(r.Latency[stage].Histogram, statistic.p) })
+			}
+		}
+	}
+	row("verdict", func(r labelled) string { return string(r.Verdict) })
+	row("target msg/s", func(r labelled) string {
+		if r.Rate.Target == nil {
+			return "unpaced"
+		}
+		return Number(*r.Rate.Target)
+	})
+	row("achieved msg/s", func(r labelled) string { return Number(r.Rate.Achieved) })
+	row("delivered msg/s", func(r labelled) string { return Number(r.Rate.Delivered) })
+	row("payload", func(r labelled) string { return Bytes(r.Rate.BytesPerSec) + "/s" })
+	if base, varied := leastConflated(runs); varied {
+		row("conflation, wall time", func(r labelled) string {
+			return cmp.Or(when(r.Workload.ConflateNs == 0, "off"), when(r.Workload.ConflateWallNs == 0, noFigure), Duration(r.Workload.ConflateWallNs))
+		})
+		row("messages saved", func(r labelled) string { return saved(base.Rate.Achieved, r.Rate.Achieved) })
+		row("bytes saved", func(r labelled) string { return saved(base.Rate.BytesPerSec, r.Rate.BytesPerSec) })
+	}
+	latency(results.Staleness, "p50", "p99")
+	latency(results.EndToEnd, "p50", "p99", "p99.9", "max")
+	latency(results.SendLag, "p50", "p99")
+	latency(results.Ack, "p99")
+	row("lost", func(r labelled) string { return Count(r.Messages.Lost) })
+	row("duplicated", func(r labelled) string { return Count(r.Messages.Duplicated) })
+	row("reordered", func(r labelled) string { return Count(r.Messages.Reordered) })
+	row("book", func(r labelled) string { return bookState(r.Book) })
+	return t
+}
+
+func leastConflated(runs []labelled) (least labelled, varied bool) {
+	byWindow := func(a, b labelled) int { return cmp.Compare(a.Workload.ConflateNs, b.Workload.ConflateNs) }
+	least = slices.MinFunc(runs, byWindow)
+	return least, byWindow(least, slices.MaxFunc(runs, byWindow)) != 0
+}
+
+func saved(base, value float64) string {
+	if base <= 0 {
+		return noFigure
+	}
+	return fmt.Sprintf("%.1f%%", 100*(1-value/base))
+}
+
+func savingsNote(runs []labelled) string {
+	base, varied := leastConflated(runs)
+	return when(varied, "Savings are against "+base.label+". Weigh them against staleness: endToEnd leaves out the wait in the window.")
+}
+
+func curvesFigure(runs []labelled, stage results.Stage) figure {
+	curves := percentileChart()
+	for i, run := range runs {
+		curves.Series = append(curves.Series, percentileCurve(run.label, chart.Palette(i), run.Latency[stage].Histogram))
+	}
+	return figure{string(stage) + " by percentile", sentence(stageMeanings[stage]), curves}
+}
+
+// Overlay writes a page that compares two sets of runs: its title, some sentences, a table whose
+// first row is its header, and every run's latency curves on shared axes. The sets may be empty.
+func Overlay(w io.Writer, title string, sentences []string, rows [][]string, base, next []*results.Result) error {
+	d := document{Title: title, Reasons: sentences}
+	if len(rows) > 0 {
+		d.add(section{Title: "Differences", Table: &table{Header: rows[0], Rows: rows[1:], Words: 1}})
+	}
+	curves, overTime := percentileChart(), chart.Chart{X: timeAxis, Y: latencyAxis}
+	for side, runs := range [][]*results.Result{base, next} {
+		name, colour := []string{"base", "new"}[side], chart.Palette(side)
+		for _, run := range runs {
+			curves.Series = append(curves.Series, percentileCurve(name, colour, run.Latency[results.EndToEnd].Histogram))
+			overTime.Series = append(overTime.Series, latencyOverTime(name, colour, spansOf(run), 99))
+		}
+	}
+	const caption = "Each line is one run. A real change moves all the lines of one colour."
+	d.add(section{Title: "Latency", Figures: []figure{{"endToEnd by percentile", caption, curves}, {"endToEnd p99 over time", caption, overTime}}})
+	return writeHTML(w, d)
+}
