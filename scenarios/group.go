@@ -57,7 +57,7 @@ func (s *Scenario) checkInterest(group *Group, path string) error {
 	}
 	for i, filter := range group.Filters {
 		filterPath := item(child(path, "filters"), i)
-		if err := checkFilter(filter); err != nil {
+		if err := CheckFilter(filter); err != nil {
 			return errorAt(filterPath, "%.80q %w", filter, err)
 		}
 		if group.Recover && !takesWholeFixtures(filter) {
@@ -67,7 +67,9 @@ func (s *Scenario) checkInterest(group *Group, path string) error {
 	return nil
 }
 
-func checkFilter(filter string) error {
+// CheckFilter says what is wrong with an MQTT-style filter over OpenBook topics, in words that follow
+// the filter itself.
+func CheckFilter(filter string) error {
 	if len(filter) > maxFilterBytes || strings.ContainsFunc(filter, unprintable) || strings.ContainsAny(filter, " \n") {
 		return fmt.Errorf("must be at most %d bytes, printable and without spaces", maxFilterBytes)
 	}

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // ErrGone is wrapped by the error for a cursor that is older than the publisher's retention.

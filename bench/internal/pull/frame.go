@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tickstorm/tickstorm/bench/internal/scan"
+	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
 // A batch is one JSON object, laid out so that it can also be read a line at a time: its head up to

@@ -4,17 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
-const (
-	maxFilters     = 4096
-	maxFilterBytes = 512
-)
+const maxFilters = 4096
 
 // filters are MQTT-style topic filters. None at all lets everything pass.
 type filters []string
@@ -59,8 +56,10 @@ func parseQuery(raw string) (q query, err error) {
 	if q.filters = values["filter"]; len(q.filters) > maxFilters {
 		return q, fmt.Errorf("a request may have at most %d filters", maxFilters)
 	}
-	if i := slices.IndexFunc(q.filters, isBadFilter); i >= 0 {
-		return q, fmt.Errorf("filter %.80q is not an MQTT topic filter of at most %d bytes; in a URL, + is %%2B and # is %%23", q.filters[i], maxFilterBytes)
+	for _, filter := range q.filters {
+		if err := scenarios.CheckFilter(filter); err != nil {
+			return q, fmt.Errorf("filter %.80q %w (in a URL, + is %%2B and # is %%23)", filter, err)
+		}
 	}
 	switch cursors := values["since"]; len(cursors) {
 	case 0:
@@ -78,16 +77,4 @@ func (q *query) setSince(text string) (err error) {
 		return fmt.Errorf("%.40q is not a sequence: since takes a whole number from 0, never a time", text)
 	}
 	return nil
-}
-
-func isBadFilter(filter string) bool {
-	levels := strings.Split(filter, "/")
-	for i, level := range levels {
-		wildcard := level == "+" || level == "#" && i == len(levels)-1
-		// A level of one space is a + that was not escaped.
-		if !wildcard && (strings.ContainsAny(level, "+#") || level == " " || level == "") {
-			return true
-		}
-	}
-	return len(filter) > maxFilterBytes
 }
