@@ -1,0 +1,17 @@
+// Package catalog is the table of sports.
+package catalog
+
+import "github.com/tickstorm/tickstorm/synth/internal/sport"
+
+// Sports has one line for each sport. Each is a package beside this one.
+var Sports = []*sport.Sport{}
+
+// Find returns the sport that scenarios call by a name, or nil.
+func Find(name string) *sport.Sport {
+	for _, s := range Sports {
+		if s.Name == name {
+			return s
+		}
+	}
+	return nil
+}
