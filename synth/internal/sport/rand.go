@@ -50,6 +50,9 @@ func (r *Rand) Exp() float64 { return -math.Log(1 - r.Float()) }
 // Normal draws from the standard normal distribution.
 func (r *Rand) Normal() float64 { return math.Sqrt(2*r.Exp()) * math.Cos(2*math.Pi*r.Float()) }
 
+// LogNormal draws a positive value whose logarithm is normal, with the spread as its deviation.
+func (r *Rand) LogNormal(median, spread float64) float64 { return median * math.Exp(spread*r.Normal()) }
+
 // Pick draws an index in proportion to its weight.
 func (r *Rand) Pick(weights []float64) int {
 	var sum float64

@@ -36,6 +36,16 @@ type State struct {
 	Burstiness float64
 }
 
+// End ends the match and puts every listed segment Down.
+func (s *State) End() {
+	s.Status, s.Suspended, s.Activity = Ended, false, 0
+	for segment, status := range s.Segments {
+		if status != Unlisted {
+			s.Segments[segment] = Down
+		}
+	}
+}
+
 // Status is a match's eventStatus.
 type Status string
 
