@@ -17,6 +17,8 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newScenariosCommand(),
 		newBrokerCommand(),
+		newCompareCommand(),
+		newGateCommand(),
 	}
 }
 

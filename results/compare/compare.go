@@ -131,7 +131,7 @@ func Compare(base, next *Samples, options Options) (*Comparison, error) {
 		c.Rows = append(c.Rows, row)
 	}
 	for name := range base.invalid {
-		if !base.hasRuns(name) && !next.hasRuns(name) {
+		if !base.has(name) && !next.has(name) {
 			c.SamplesNeeded = samplesNeeded(len(tested) + testsPerScenario)
 		}
 	}
@@ -201,7 +201,7 @@ func (c *Comparison) measureOneSided(row *Row, judged, allowMissing bool) error 
 	if row.Base.Samples == 0 {
 		lacking, outcome = c.base, Added
 	}
-	allInvalid := lacking.invalid[row.Subject] > 0 && !lacking.hasRuns(row.Subject)
+	allInvalid := lacking.invalid[row.Subject] > 0 && !lacking.has(row.Subject)
 	switch {
 	case allInvalid && !judged:
 	case allInvalid:
@@ -211,7 +211,7 @@ func (c *Comparison) measureOneSided(row *Row, judged, allowMissing bool) error 
 		}
 	case outcome == Added || allowMissing:
 		row.Outcome = outcome
-	case !slices.ContainsFunc(lacking.keys, func(k key) bool { return k.subject == row.Subject }):
+	case !lacking.has(row.Subject):
 		return fmt.Errorf("%s is in the base but not in the new results; if that is meant, pass --allow-missing", row.Subject)
 	case judged:
 		return fmt.Errorf("%s has %s in the base but not in the new results; if that is meant, pass --allow-missing", row.Subject, row.Metric)

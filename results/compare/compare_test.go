@@ -2,6 +2,7 @@ package compare
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tickstorm/tickstorm/results"
+	"github.com/tickstorm/tickstorm/results/report"
 )
 
 var defaults = Options{Tolerance: DefaultTolerance}
@@ -48,6 +50,17 @@ func runs(n int, latency time.Duration, edit func(i int, run *results.Result)) (
 		text += string(saved) + "\n"
 	}
 	return text
+}
+
+func asBenchmarks(t *testing.T, saved string) string {
+	var text strings.Builder
+	for decoder := json.NewDecoder(strings.NewReader(saved)); decoder.More(); {
+		var run results.Result
+		if err := errors.Join(decoder.Decode(&run), report.Render(&text, "benchfmt", &run)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return text.String()
 }
 
 func compareTexts(base, next string, options Options) (*Comparison, error) {
@@ -104,6 +117,7 @@ func TestVerdicts(t *testing.T) {
 		{"an invalid run is no sample", runs(5, ms, nil), runs(5, ms, nil) + runs(9, 9*ms, invalid), nil, results.Pass, ""},
 		{"new runs all invalid", runs(5, ms, nil), runs(5, ms, invalid), nil, results.Invalid, "at least 5"},
 		{"all runs invalid", runs(5, ms, invalid) + lines("A", 9, 1, "ns/op"), runs(5, ms, invalid) + lines("A", 9, 1, "ns/op"), nil, results.Invalid, ""},
+		{"runs written as benchmarks", asBenchmarks(t, runs(5, ms, nil)), asBenchmarks(t, runs(5, 2*ms, nil)+runs(9, ms, invalid)), nil, results.Fail, "endToEnd.p50 is worse: from 1 ms to 2.01 ms"},
 		{"results among lines and logs", "{\"level\":\"info\"}\n" + runs(6, ms, nil) + lines("A", 6, 100, "ns/op"), lines("A", 6, 150, "ns/op") + "PASS\n" + runs(6, ms, nil), nil, results.Fail, "A-2"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -199,7 +213,7 @@ func TestNamesStayText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for format, forbidden := range map[string][]string{"text": {"\x1b", "\n#"}, "markdown": {"\x1b", "\n# z", "<b>", "[x](y)", ">|"}} {
+	for format, forbidden := range map[string][]string{"html": {"\x1b", "</script><b>"}, "text": {"\x1b", "\n#"}, "markdown": {"\x1b", "\n# z", "<b>", "[x](y)", ">|"}} {
 		var page strings.Builder
 		if err := c.Write(&page, format); err != nil {
 			t.Fatal(err)

@@ -67,9 +67,8 @@ func (s *Samples) noteSetting(name, value string) {
 	}
 }
 
-func (s *Samples) hasRuns(scenario string) bool {
-	_, ok := s.workloads[scenario]
-	return ok
+func (s *Samples) has(subject string) bool {
+	return slices.ContainsFunc(s.keys, func(k key) bool { return k.subject == subject })
 }
 
 func (s *Samples) addRun(run *results.Result, source string) error {
@@ -120,6 +119,11 @@ func (s *Samples) addBenchmark(line *benchfmt.Result) error {
 	if pkg := line.GetConfig("pkg"); pkg != "" {
 		subject = pkg + "." + subject
 	}
+	valid := line.GetConfig("valid") // set on a run that tickstorm wrote as a benchmark
+	if valid == "false" {
+		s.invalid[subject]++
+		return nil
+	}
 	s.noteSetting("processor", line.GetConfig("cpu"))
 	for _, v := range line.Values {
 		if math.IsNaN(v.Value) || math.IsInf(v.Value, 0) {
@@ -127,9 +131,28 @@ func (s *Samples) addBenchmark(line *benchfmt.Result) error {
 			return fmt.Errorf("%s:%d: %v %s is not a measurement", file, number, v.Value, v.Unit)
 		}
 		unit := tidy(v.Unit) // the reader leaves the unit of a zero as it was
-		s.add(key{subject, unit, unit}, v.Value)
+		if valid == "true" {
+			s.add(runMetric(subject, unit), v.Value)
+		} else {
+			s.add(key{subject, unit, unit}, v.Value)
+		}
 	}
 	return nil
+}
+
+// runMetric gives a run's figure the name that it has when read from its result.
+func runMetric(subject, unit string) key {
+	switch percentile, isLatency := strings.CutSuffix(unit, "-sec"); {
+	case isLatency:
+		return key{subject, strings.Replace(percentile, "-", ".", 1), "sec"}
+	case unit == "msg/s":
+		return key{subject, "rate.achieved", unit}
+	case unit == "delivered/s":
+		return key{subject, "rate.delivered", "msg/s"}
+	case unit == lost:
+		return key{subject, lost, "msg"}
+	}
+	return key{subject, unit, unit}
 }
 
 func tidy(unit string) string {

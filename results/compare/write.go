@@ -4,15 +4,27 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"golang.org/x/perf/benchunit"
+
+	"github.com/tickstorm/tickstorm/results"
+	"github.com/tickstorm/tickstorm/results/report"
 )
 
 // Formats lists what Write can produce.
-var Formats = []string{"text", "markdown", "json"}
+var Formats = []string{"text", "markdown", "json", "html"}
+
+// CheckFormat returns the error that Write would for an unknown format.
+func CheckFormat(format string) error {
+	if slices.Contains(Formats, format) {
+		return nil
+	}
+	return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(Formats, ", "))
+}
 
 // Write renders the comparison in one of the Formats.
 func (c *Comparison) Write(w io.Writer, format string) error {
@@ -26,8 +38,14 @@ func (c *Comparison) Write(w io.Writer, format string) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(c)
+	case "html":
+		rows := [][]string{columns}
+		for _, row := range c.Rows {
+			rows = append(rows, row.cells(func(metric string) string { return row.Subject + " " + metric }))
+		}
+		return report.Overlay(w, "Comparison: "+c.headline(), c.sentences(), rows, c.base.Runs, c.next.Runs)
 	default:
-		return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(Formats, ", "))
+		return CheckFormat(format)
 	}
 	_, err := io.WriteString(w, page.String())
 	return err
@@ -42,32 +60,32 @@ func (c *Comparison) writeText(page *strings.Builder) {
 			if i > 0 {
 				fmt.Fprintln(table)
 			}
-			fmt.Fprintf(table, "%s\n  %s\n", printable(row.Subject), strings.Join(columns, "\t"))
+			fmt.Fprintf(table, "%s\n  %s\n", report.Printable(row.Subject), strings.Join(columns, "\t"))
 		}
-		fmt.Fprintf(table, "  %s\n", strings.Join(row.cells(printable), "\t"))
+		fmt.Fprintf(table, "  %s\n", strings.Join(row.cells(report.Printable), "\t"))
 	}
 	table.Flush()
 	fmt.Fprintf(page, "\n%s\n", c.headline())
 	for _, sentence := range c.sentences() {
-		fmt.Fprintf(page, "  %s\n", printable(sentence))
+		fmt.Fprintf(page, "  %s\n", report.Printable(sentence))
 	}
 }
 
 func (c *Comparison) writeMarkdown(page *strings.Builder) {
 	fmt.Fprintf(page, "## tickstorm compare: %s\n\n", c.headline())
 	for _, sentence := range c.sentences() {
-		fmt.Fprintf(page, "- %s\n", markdownText(sentence))
+		fmt.Fprintf(page, "- %s\n", report.Markdown(sentence))
 	}
 	var judged, others strings.Builder
 	for _, row := range c.Rows {
-		cells, table := row.cells(markdownText), &judged
+		cells, table := row.cells(report.Markdown), &judged
 		switch row.Outcome {
 		case Shown:
 			table = &others
 		case Worse:
 			cells[len(cells)-1] = "**worse**"
 		}
-		fmt.Fprintf(table, "| %s | %s |\n", markdownText(row.Subject), strings.Join(cells, " | "))
+		fmt.Fprintf(table, "| %s | %s |\n", report.Markdown(row.Subject), strings.Join(cells, " | "))
 	}
 	header := "| subject | " + strings.Join(columns, " | ") + " |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | --- |\n"
 	if judged.Len() > 0 {
@@ -79,14 +97,14 @@ func (c *Comparison) writeMarkdown(page *strings.Builder) {
 }
 
 func (c *Comparison) headline() string {
-	if c.Verdict == "invalid" {
+	if c.Verdict == results.Invalid {
 		return "UNDECIDED"
 	}
 	return strings.ToUpper(string(c.Verdict))
 }
 
 func (c *Comparison) sentences() []string {
-	return append(append([]string{}, c.Reasons...), c.Notes...)
+	return slices.Concat(c.Reasons, c.Notes)
 }
 
 // cells gives a row's columns, with the user's own words passed through escape.
@@ -115,21 +133,17 @@ func (r *Row) side(s Summary) string {
 }
 
 func (r *Row) quantity(value float64) string {
-	measure, _, _ := strings.Cut(r.Unit, "/")
-	switch scaled := benchunit.Scale(value, benchunit.ClassOf(r.Unit)); {
-	case value == 0, r.Unit == "msg", r.Unit == allocations:
+	switch measure, _, _ := strings.Cut(r.Unit, "/"); {
+	case r.Unit == "msg", r.Unit == allocations:
 		return benchunit.NoOpScaler.Format(value)
-	case measure == "sec":
-		return scaled + "s"
+	case measure == "sec" && math.Abs(value) < 1e-6: // a benchmark's fractions of a nanosecond
+		return report.Number(value*1e9) + " ns"
+	case measure == "sec" && math.Abs(value) < 1e9:
+		return report.Duration(int64(math.Round(value * 1e9)))
 	case measure == "B":
-		return scaled + "B"
-	case r.Unit == "cores":
-		return fmt.Sprintf("%.2f cores", value)
-	case r.Unit == "msg/s":
-		return scaled + "/s"
-	default:
-		return scaled
+		return report.Bytes(value)
 	}
+	return report.Number(value)
 }
 
 func (r *Row) changeText() string {
@@ -140,24 +154,4 @@ func (r *Row) changeText() string {
 		return "-"
 	}
 	return "from 0"
-}
-
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
-func markdownText(text string) string {
-	var escaped strings.Builder
-	for _, r := range printable(text) {
-		if strings.ContainsRune("\\`*_[]<>|&~$@#", r) {
-			escaped.WriteByte('\\')
-		}
-		escaped.WriteRune(r)
-	}
-	return escaped.String()
 }
