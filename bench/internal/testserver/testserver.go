@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -56,7 +55,7 @@ func Start(t testing.TB, program Program) *Server {
 
 // Address is the server's host and port.
 func (s *Server) Address() string {
-	return net.JoinHostPort("127.0.0.1", strconv.Itoa(s.program.Port))
+	return loopback(s.program.Port)
 }
 
 // Kill ends the server and its children at once, as a crash would.
