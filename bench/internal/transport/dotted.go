@@ -1,21 +1,42 @@
 package transport
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+)
 
 // A dotted address, such as a NATS subject or an AMQP routing key, has a dot for each slash of the
 // topic. Bytes that mean something there are written %XX, and an empty level is a lone %.
 
 const upperHex = "0123456789ABCDEF"
 
-var dottedEscapes = func() (escaped [256]bool) {
-	for c := range escaped {
-		escaped[c] = c <= ' ' || c == 0x7f || strings.ContainsRune(".*>#%", rune(c))
+// dottedBytes gives each byte's spelling in a dotted address, or 0 if it is escaped.
+var dottedBytes = func() (spelling [256]byte) {
+	for c := range spelling {
+		if c > ' ' && c != 0x7f && !strings.ContainsRune(".*>#%", rune(c)) {
+			spelling[c] = byte(c)
+		}
 	}
-	return escaped
+	spelling['/'] = '.'
+	return spelling
 }()
 
 // AppendDotted appends a topic's dotted address.
 func AppendDotted[T string | []byte](dst []byte, topic T) []byte {
+	// Nearly every topic needs no escape, and is respelt in place without a branch.
+	copied := append(dst, topic...)
+	address := copied[len(dst):]
+	for i, c := range address {
+		address[i] = dottedBytes[c]
+	}
+	if len(address) > 0 && address[0] != '.' && address[len(address)-1] != '.' &&
+		bytes.IndexByte(address, 0) < 0 && !bytes.Contains(address, []byte("..")) {
+		return copied
+	}
+	return appendEscaped(copied[:len(dst)], topic)
+}
+
+func appendEscaped[T string | []byte](dst []byte, topic T) []byte {
 	levelStart := 0
 	for i := range len(topic) {
 		switch c := topic[i]; {
@@ -25,7 +46,7 @@ func AppendDotted[T string | []byte](dst []byte, topic T) []byte {
 			}
 			dst = append(dst, '.')
 			levelStart = i + 1
-		case dottedEscapes[c]:
+		case dottedBytes[c] == 0:
 			dst = append(dst, '%', upperHex[c>>4], upperHex[c&15])
 		default:
 			dst = append(dst, c)

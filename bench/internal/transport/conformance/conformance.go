@@ -112,7 +112,7 @@ func (t *trial) checkLeaks() {
 	if t.Failed() || eventually(func() bool {
 		var profile bytes.Buffer
 		_ = pprof.Lookup("goroutine").WriteTo(&profile, 1)
-		left = slices.DeleteFunc(strings.Split(profile.String(), "\n\n"), func(stack string) bool { return !strings.Contains(stack, t.runID) })
+		left = slices.DeleteFunc(strings.Split(profile.String(), "\n\n"), func(stack string) bool { return !strings.Contains(stack, `"run":"`+t.runID) })
 		return len(left) == 0
 	}) {
 		return

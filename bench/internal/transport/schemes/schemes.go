@@ -11,9 +11,11 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/mqtt"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/nats"
 )
 
 var table = map[string]transport.New{
+	"nats":  nats.New,
 	"mqtt":  mqtt.New,
 	"mqtts": mqtt.New,
 	"tcp":   mqtt.New,
