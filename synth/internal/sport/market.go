@@ -41,7 +41,9 @@ const MaxRows = 32
 // Lines makes a market's line follow play. The engine keeps lines open around the one at which
 // the first row, which must be an Above bet, is nearest to evens.
 type Lines struct {
-	Open int // how many are open at once; 0 for a market whose line does not move
+	// Open is how many are open at once on a Top fixture; lesser ones have fewer. It is 0 for a
+	// market whose line does not move.
+	Open int
 	// Step is the distance between lines, which lie at 0.5 plus its multiples: 1 for half lines,
 	// 0.25 for Asian lines. It is a multiple of 0.25.
 	Step float64

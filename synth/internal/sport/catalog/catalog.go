@@ -6,11 +6,13 @@ import (
 	"github.com/tickstorm/tickstorm/synth/internal/sport/basketball"
 	"github.com/tickstorm/tickstorm/synth/internal/sport/cricket"
 	"github.com/tickstorm/tickstorm/synth/internal/sport/racing"
+	"github.com/tickstorm/tickstorm/synth/internal/sport/soccer"
 	"github.com/tickstorm/tickstorm/synth/internal/sport/tennis"
 )
 
 // Sports has one line for each sport. Each is a package beside this one.
 var Sports = []*sport.Sport{
+	soccer.Sport,
 	tennis.Sport,
 	basketball.Sport,
 	cricket.Sport,

@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/tickstorm/tickstorm/synth/internal/source"
+	"github.com/tickstorm/tickstorm/synth/internal/sport"
+	"github.com/tickstorm/tickstorm/synth/openbook"
+)
+
+// fixture is a match with its board, and what consumers have been told of both. What a tick
+// touches comes first.
+type fixture struct {
+	engine                   *Engine
+	tickUs, flushUs, eventUs int64
+	spellEndUs               int64
+	random                   sport.Rand
+	ticksPerUs               [2]float32 // by spell
+	digest                   uint64
+	stream                   source.Stream
+	oddsRoute                *source.Route
+	liveMargin               float32
+	ticks                    int32 // held for conflation
+	spell                    uint8
+	untilDigest              uint8
+	picks                    []uint16 // offers, each repeated by its weight
+	offers                   []offer
+	cells                    []cell
+	pending                  []quoteRef
+	timeline
+
+	id          string
+	wire        *sportWire
+	tier        sport.Tier
+	limit       *limit
+	windows     []window
+	duties      []duty // one for each book
+	incidents   []incident
+	isSuspended bool
+	isExcited   bool  // a busy spell starts when betting next runs
+	resumeUs    int64 // the end of a scripted suspension
+	retractUs   int64 // when a book will find a pricing error
+	shown       shown
+	routes      [len(routeKinds)]*source.Route
+	cast
+}
+
+// duty is what a book has to catch up with.
+type duty struct {
+	atUs           int64
+	grade, regrade bool
+}
+
+const (
+	// digestEvery is how many of a fixture's messages there are to a digest.
+	digestEvery = 64
+	// retractedShare of fixtures have a market voided and deleted as a pricing error.
+	retractedShare = 0.1
+)
+
+// open makes a fixture of a match at any point of its play, and sends all that there is to know.
+func (e *Engine) open(t timeline, incidents []incident) *fixture {
+	f := &fixture{
+		engine: e, timeline: t, incidents: incidents, id: FixtureID(t.slot, t.generation),
+		wire: e.sports[e.card.sportOf(t.slot).Name], tier: e.card.tierOf(t.slot), random: t.random(forTrading),
+		stream: source.Stream{Slot: t.slot}, duties: make([]duty, len(e.books)), isSuspended: t.state.Suspended,
+		flushUs: neverUs, resumeUs: neverUs, retractUs: neverUs, spellEndUs: e.nowUs,
+	}
+	f.limit, f.oddsRoute = &limits[f.tier], f.newRoute(openbook.ObjectOdds, openbook.Change)
+	f.spell = uint8(f.random.IntN(len(meanSpellUs)))
+	if f.random.Chance(retractedShare) {
+		f.retractUs = e.nowUs + microseconds(f.random.Range(1, 1800))
+	}
+	f.introduceFixture()
+	f.introduceScore()
+	f.sendToss()
+	f.moveLines()
+	for book := range e.books {
+		f.duties[book].atUs = neverUs
+		f.followLines(book)
+	}
+	if e.opening {
+		f.untilDigest = 0
+		f.push(f.newRoute(openbook.ObjectFixture, openbook.SnapshotComplete)).document = &openbook.Empty{}
+	}
+	f.planAhead()
+	return f
+}
+
+func (f *fixture) dueUs() int64 { return min(f.tickUs, f.flushUs, f.eventUs) }
+
+// planAhead finds the next thing that is not a tick, and the next tick before it.
+func (f *fixture) planAhead() {
+	f.eventUs = min(f.nextUs(), f.resumeUs, f.retractUs)
+	if len(f.incidents) > 0 {
+		f.eventUs = min(f.eventUs, f.incidents[0].atUs)
+	}
+	for _, d := range f.duties {
+		f.eventUs = min(f.eventUs, d.atUs)
+	}
+	f.setTickRate()
+}
+
+// advance does the first thing that is due, other than a tick, or reports that the fixture is over.
+func (f *fixture) advance() (over bool) {
+	switch nowUs := f.engine.nowUs; {
+	case nowUs == f.nextUs():
+		if f.isOver() {
+			return true
+		}
+		f.follow(f.play())
+	case len(f.incidents) > 0 && nowUs == f.incidents[0].atUs:
+		if f.incidents[0].kind == suspensionKind {
+			f.resumeUs = nowUs + microseconds(f.random.Range(10, 30))
+		}
+		event, _ := f.force(f.incidents[0])
+		f.incidents = f.incidents[1:]
+		f.follow(event)
+	case nowUs == f.resumeUs:
+		f.resumeUs = neverUs
+		f.follow(sport.Event{})
+	case nowUs == f.retractUs:
+		f.retractUs = neverUs
+		f.retractMarket()
+	default:
+		book := slices.IndexFunc(f.duties, func(d duty) bool { return d.atUs == nowUs })
+		f.duties[book].atUs = neverUs
+		f.react(book)
+	}
+	f.planAhead()
+	return false
+}
+
+// follow publishes what an event has changed. Betting stops before the score says why.
+func (f *fixture) follow(event sport.Event) {
+	e, state := f.engine, f.state
+	queuedBefore, wasSuspended := len(e.queue), f.isSuspended
+	newStatus, newSegments := state.Status != f.shown.status, !slices.Equal(state.Segments, f.shown.segments)
+	if newStatus || newSegments {
+		f.stop(closed, func(fam *family) bool { return !f.isOffered(fam) })
+	}
+	if f.isSuspended = state.Suspended || f.resumeUs != neverUs; f.isSuspended && !wasSuspended {
+		f.stop(suspended, func(*family) bool { return true })
+	}
+	f.sendToss()
+	f.updateScore(event.Correction)
+	if event.Incident != "" {
+		f.isExcited = true
+		if len(e.queue) > queuedBefore {
+			e.queue[len(e.queue)-1].Incident = event.Incident
+		}
+	}
+	if newStatus {
+		f.updateFixture()
+	}
+	reprice := !f.isSuspended && (event.Reprice || wasSuspended || newStatus || newSegments)
+	if reprice {
+		f.moveLines()
+	}
+	if reprice || newSegments || event.Correction {
+		for book := range f.duties {
+			d := &f.duties[book]
+			d.atUs = min(d.atUs, e.nowUs+microseconds(e.books[book].reactionSec*f.random.Range(0.5, 1.5)))
+			d.grade, d.regrade = d.grade || newSegments, d.regrade || event.Correction
+		}
+	}
+}
+
+// retire deletes the fixture and the entities that belong to it.
+func (f *fixture) retire() {
+	f.deleteEntities()
+	f.sendLast(fixtureDelete)
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"github.com/tickstorm/tickstorm/synth/internal/source"
+	"github.com/tickstorm/tickstorm/synth/openbook"
+)
+
+// react is a book catching up with play: it grades what is finished and, unless betting is
+// stopped, opens and closes lines and reprices its whole board.
+func (f *fixture) react(book int) {
+	f.settle(book)
+	if f.isSuspended {
+		return
+	}
+	f.followLines(book)
+	f.sweep(book)
+}
+
+// followLines creates the markets that a book lacks, and closes those no longer wanted.
+func (f *fixture) followLines(book int) {
+	for i := range f.offers {
+		switch q := f.quote(i, book); {
+		case q.isWanted && q.status() == absent && f.isOffered(q.family):
+			f.createMarket(q)
+		case !q.isWanted && q.status().isTrading():
+			f.updateStatus(q, closed)
+		}
+	}
+}
+
+// createMarket prices a new market and sends it, unless it is already decided.
+func (f *fixture) createMarket(q quote) {
+	digest := f.digest
+	_, priced := f.reprice(q, 0, len(q.rows))
+	f.digest = digest
+	if !priced {
+		return
+	}
+	f.flush()
+	for i := range q.cells {
+		q.cells[i] &^= unsent
+	}
+	if q.cells[0] = cell(open); f.isSuspended {
+		q.cells[0] = cell(suspended)
+	}
+	f.digest += f.wholeCell(q)
+	f.introduce(openbook.ObjectMarket, f.marketDocument(q)).record = &q.createdBy[q.ref.book()]
+}
+
+func (f *fixture) updateStatus(q quote, to status) *queued {
+	f.flush()
+	f.setStatus(q, to)
+	return f.send(marketUpdate, &openbook.Market{MarketID: q.market().id, Status: statusNames[to]})
+}
+
+// sweep reprices a book's board as one tick. It opens what has a price and closes what is decided.
+func (f *fixture) sweep(book int) {
+	anyMoved, anyStatus := false, false
+	for i := range f.offers {
+		if !f.offers[i].isWanted {
+			continue
+		}
+		q := f.quote(i, book)
+		was := q.status()
+		if !was.isTrading() && was != closed {
+			continue
+		}
+		moved, priced := f.reprice(q, 0, len(q.rows))
+		now := closed
+		if priced {
+			now = open
+		}
+		if now != was {
+			f.holdStatus(q, now)
+			anyStatus = true
+		} else if moved {
+			f.hold(q)
+			anyMoved = true
+		}
+	}
+	if anyStatus {
+		f.flushTick()
+	} else if anyMoved {
+		f.countTick()
+	}
+}
+
+// stop moves the trading markets of the chosen families to a status at once, in a message of its
+// own from each book.
+func (f *fixture) stop(to status, chosen func(*family) bool) {
+	for book := range f.engine.books {
+		stopped := false
+		for i := range f.offers {
+			if q := f.quote(i, book); q.status().isTrading() && q.status() != to && chosen(q.family) {
+				f.flush()
+				f.holdStatus(q, to)
+				stopped = true
+			}
+		}
+		if stopped {
+			f.flushTick()
+		}
+	}
+}
+
+// void cancels the bets on a market, citing the message that introduced it.
+func (f *fixture) void(q quote, reason string) {
+	message := f.updateStatus(q, void)
+	message.Notes, message.cite = &source.Notes{MsgType: "cancel", Reason: reason}, &q.createdBy[q.ref.book()]
+}
+
+// retractMarket has a book void one of its side markets as a pricing error, and delete it.
+func (f *fixture) retractMarket() {
+	if len(f.offers) == 0 {
+		return
+	}
+	q := f.quote(f.random.IntN(len(f.offers)), f.random.IntN(len(f.engine.books)))
+	if q.family.isMain || !q.status().isTrading() {
+		return
+	}
+	f.void(q, "palpable error")
+	f.digest -= f.wholeCell(q)
+	q.cells[0] = cell(deleted)
+	f.send(marketDelete, &openbook.Market{MarketID: q.market().id})
+}
