@@ -3,6 +3,7 @@
 package mergepatch
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -24,25 +25,27 @@ func Apply(dst, doc, patch []byte) ([]byte, error) {
 	m := mergers.Get().(*merger)
 	patched, err := m.apply(dst, doc, patch)
 	clear(m.members) // lets go of the caller's bytes
-	m.members, m.slots, m.doc = m.members[:0], m.slots[:0], scan.Cursor{}
+	m.members, m.slots, m.repeated = m.members[:0], m.slots[:0], nil
+	m.cursor = scan.Cursor{Unescaped: m.cursor.Unescaped[:0]}
 	mergers.Put(m)
 	return patched, err
 }
 
 type merger struct {
 	index
-	doc scan.Cursor
+	cursor   scan.Cursor // over the patch, and then the document
+	repeated error
 }
 
 func (m *merger) apply(dst, doc, patch []byte) ([]byte, error) {
-	cursor := scan.Start(patch)
-	m.add(nil, nil, &cursor)
-	if err := cursor.End(); err != nil {
+	m.cursor.Data, m.cursor.At = patch, scan.Space(patch, 0)
+	m.add(nil, nil, &m.cursor)
+	if err := m.cursor.End(); err != nil {
 		return dst, fmt.Errorf("merge patch: in the patch: %w", err)
 	}
-	m.doc = scan.Start(doc)
+	m.cursor.Data, m.cursor.At = doc, scan.Space(doc, 0)
 	patched := m.merge(dst, 0)
-	if err := m.doc.End(); err != nil {
+	if err := cmp.Or(m.repeated, m.cursor.End()); err != nil {
 		return dst, fmt.Errorf("merge patch: in the document: %w", err)
 	}
 	return patched, nil
@@ -50,7 +53,7 @@ func (m *merger) apply(dst, doc, patch []byte) ([]byte, error) {
 
 // merge appends the document's next value, patched by the value of a member.
 func (m *merger) merge(out []byte, patch int) []byte {
-	doc := &m.doc
+	doc := &m.cursor
 	if m.members[patch].value != nil || doc.Peek() != '{' {
 		doc.Skip()
 		return m.create(out, patch)
@@ -73,7 +76,7 @@ func (m *merger) merge(out []byte, patch int) []byte {
 		out, keptTo = keep(out, doc.Data, keptFrom, keptTo), 0
 		switch change := &m.members[found]; {
 		case change.used && change.value == nil:
-			doc.At = start
+			m.repeated = fmt.Errorf("the name %.80q is repeated at byte %d", change.name, start)
 			doc.Fail()
 		case change.used || change.removes():
 			doc.Skip()

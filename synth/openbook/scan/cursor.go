@@ -7,11 +7,13 @@ package scan
 //		switch string(c.Name()) { ... } // each case reads or skips the value
 //	}
 //
-// The bytes that it returns are part of Data, unless they had to be unescaped.
+// The bytes that it returns are part of Data, or of Unescaped.
 type Cursor struct {
 	Data  []byte
 	At    int // the start of what comes next, or a failure
 	Depth int // the objects and arrays that are open
+	// Unescaped is appended to with the text of strings that have escapes. A caller may reuse it.
+	Unescaped []byte
 }
 
 // Start puts a cursor on the first value of data.
@@ -66,10 +68,10 @@ func (c *Cursor) Enter(opening byte) bool {
 
 // Next moves to the next member or element, or else leaves the object or array and returns false.
 func (c *Cursor) Next(closing byte) bool {
-	c.At = Space(c.Data, c.At)
-	switch c.Peek() {
+	data, at := c.Data, Space(c.Data, c.At)
+	switch c.At = at; Peek(data, at) {
 	case ',':
-		c.At = Space(c.Data, c.At+1)
+		c.At = Space(data, at+1)
 		return true
 	case closing:
 		c.At++
@@ -82,6 +84,12 @@ func (c *Cursor) Next(closing byte) bool {
 
 // Name reads a member's name and moves to its value.
 func (c *Cursor) Name() []byte {
+	if data, start := c.Data, c.At+1; c.Peek() == '"' {
+		if end := plainEnd(data, start); Has(data, end, `":`) {
+			c.At = Space(data, end+2)
+			return data[start:end]
+		}
+	}
 	name := c.Text()
 	if c.At = Space(c.Data, c.At); c.Peek() != ':' {
 		c.Fail()
@@ -91,7 +99,7 @@ func (c *Cursor) Name() []byte {
 	return name
 }
 
-// Text reads a string. Only one with an escape allocates.
+// Text reads a string.
 func (c *Cursor) Text() []byte {
 	if c.At < 0 {
 		return nil
@@ -102,7 +110,9 @@ func (c *Cursor) Text() []byte {
 		return nil
 	}
 	if escaped {
-		return Unescape(nil, c.Data[start:end-1])
+		from := len(c.Unescaped)
+		c.Unescaped = Unescape(c.Unescaped, c.Data[start:end-1])
+		return c.Unescaped[from:len(c.Unescaped):len(c.Unescaped)]
 	}
 	return c.Data[start : end-1]
 }

@@ -49,22 +49,39 @@ func Has(data []byte, at int, literal string) bool {
 
 // Space skips white space. It passes a failure on.
 func Space(data []byte, at int) int {
-	const spaces uint64 = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r'
-	for uint(at) < uint(len(data)) && data[at] <= ' ' && spaces>>data[at]&1 != 0 {
+	for uint(at) < uint(len(data)) && isSpace(data[at]) {
 		at++
 	}
 	return at
 }
 
-// Value checks and skips one value, which lies inside depth objects and arrays.
+func isSpace(c byte) bool {
+	const spaces uint64 = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r'
+	return c <= ' ' && spaces>>c&1 != 0
+}
+
+// Value checks and skips one value, which lies inside depth objects and arrays. It is one loop with
+// the common cases written out, because a call for each token would double its time.
 func Value(data []byte, at, depth int) int {
 	// One bit for each open container, set for an object, under a leading 1.
 	open := uint64(1)
 value:
-	switch c := Peek(data, at); c {
-	case '"':
-		at, _ = String(data, at)
-	case '{', '[':
+	switch c := Peek(data, at); {
+	case c == '"':
+		if end := plainEnd(data, at+1); Peek(data, end) == '"' {
+			at = end + 1
+		} else {
+			at, _ = restOfString(data, end)
+		}
+	case c-'1' <= 8:
+		at = digitsEnd(data, at+1)
+		if Peek(data, at) == '.' && Peek(data, at+1)-'0' <= 9 {
+			at = digitsEnd(data, at+2)
+		}
+		if Peek(data, at)|0x20 == 'e' {
+			at = exponent(data, at)
+		}
+	case c == '{' || c == '[':
 		if depth >= MaxDepth {
 			return tooDeep(at)
 		}
@@ -83,48 +100,52 @@ value:
 		}
 		open |= 1
 		goto name
-	case 't':
-		at = keyword(data, at, "true")
-	case 'f':
-		at = keyword(data, at, "false")
-	case 'n':
-		at = keyword(data, at, "null")
+	case c == 't' && Has(data, at, "true"), c == 'n' && Has(data, at, "null"):
+		at += 4
+	case c == 'f' && Has(data, at, "false"):
+		at += 5
+	case isSpace(c):
+		at++
+		goto value
 	default:
 		at = number(data, at)
 	}
-	for open > 1 && at >= 0 {
-		at = Space(data, at)
+	for open > 1 {
 		switch c, inObject := Peek(data, at), open&1 != 0; {
 		case c == ',':
-			if at = Space(data, at+1); inObject {
+			if at++; inObject {
 				goto name
 			}
 			goto value
 		case c == '}' && inObject, c == ']' && !inObject:
 			open >>= 1
 			depth--
-			at++
-		default:
+		case at < 0:
+			return at
+		case !isSpace(c):
 			return unexpected(at)
 		}
+		at++
 	}
 	return at
 name:
-	if at, _ = String(data, at); at < 0 {
+	if Peek(data, at) != '"' {
+		if at = Space(data, at); Peek(data, at) != '"' {
+			return unexpected(at)
+		}
+	}
+	if at = plainEnd(data, at+1); Has(data, at, `":`) {
+		at += 2
+		goto value
+	}
+	if at, _ = restOfString(data, at); at < 0 {
 		return at
 	}
 	if at = Space(data, at); Peek(data, at) != ':' {
 		return unexpected(at)
 	}
-	at = Space(data, at+1)
+	at++
 	goto value
-}
-
-func keyword(data []byte, at int, word string) int {
-	if Has(data, at, word) {
-		return at + len(word)
-	}
-	return unexpected(at)
 }
 
 func number(data []byte, at int) int {
@@ -140,22 +161,29 @@ func number(data []byte, at int) int {
 		at = digits(data, at+1)
 	}
 	if Peek(data, at)|0x20 == 'e' {
-		at++
-		if sign := Peek(data, at); sign == '+' || sign == '-' {
-			at++
-		}
-		at = digits(data, at)
+		return exponent(data, at)
 	}
 	return at
 }
 
-func digits(data []byte, start int) int {
-	at := start
-	for Peek(data, at)-'0' <= 9 {
+func exponent(data []byte, at int) int {
+	if sign := Peek(data, at+1); sign == '+' || sign == '-' {
 		at++
 	}
-	if at == start {
-		return unexpected(at)
+	return digits(data, at+1)
+}
+
+// digits skips one or more.
+func digits(data []byte, at int) int {
+	if end := digitsEnd(data, at); end > at {
+		return end
+	}
+	return unexpected(at)
+}
+
+func digitsEnd(data []byte, at int) int {
+	for uint(at) < uint(len(data)) && data[at]-'0' <= 9 {
+		at++
 	}
 	return at
 }

@@ -20,23 +20,25 @@ func String(data []byte, at int) (end int, escaped bool) {
 	if Peek(data, at) != '"' {
 		return unexpected(at), false
 	}
-	for at++; at+8 <= len(data); at += 8 {
-		if found := special(binary.LittleEndian.Uint64(data[at : at+8])); found != 0 {
-			if at += bits.TrailingZeros64(found) >> 3; data[at] == '"' {
-				return at + 1, false
-			}
-			break
-		}
+	if at = plainEnd(data, at+1); Peek(data, at) == '"' {
+		return at + 1, false
 	}
 	return restOfString(data, at)
 }
 
-// special sets the top bit of the first of eight bytes that is a quote, a backslash, a control
-// character or not ASCII. Borrows may set later bytes' bits too.
-func special(word uint64) uint64 {
+// plainEnd skips printable ASCII other than quotes and backslashes, eight bytes at a time. It may
+// stop early near the end of the data.
+func plainEnd(data []byte, at int) int {
 	const ones = 0x0101010101010101
-	// Flipping bit 1 turns the quote into a space, so one subtraction finds it with the controls.
-	return ((word ^ 0x02*ones - 0x21*ones) | (word ^ '\\'*ones - ones) | word) & (0x80 * ones)
+	for ; at <= len(data)-8; at += 8 {
+		// Flipping bit 1 turns a quote into a space, so one subtraction finds it with the control
+		// characters. A borrow can mark only bytes after the first that is found.
+		word := binary.LittleEndian.Uint64(data[at : at+8])
+		if word = ((word ^ 0x02*ones - 0x21*ones) | (word ^ '\\'*ones - ones) | word) & (0x80 * ones); word != 0 {
+			return at + bits.TrailingZeros64(word)>>3
+		}
+	}
+	return at
 }
 
 func restOfString(data []byte, at int) (end int, escaped bool) {
@@ -49,17 +51,15 @@ func restOfString(data []byte, at int) (end int, escaped bool) {
 			if size == 0 {
 				return unexpected(at), false
 			}
-			at, escaped = at+size, true
+			at, escaped = plainEnd(data, at+size), true
 		case c < ' ':
 			return unexpected(at), false
 		case c < utf8.RuneSelf:
 			at++
 		default:
-			_, size := utf8.DecodeRune(data[at:])
-			if size == 1 {
-				return unexpected(at), false
+			if at = textEnd(data, at); at < 0 {
+				return at, false
 			}
-			at += size
 		}
 	}
 }
