@@ -79,6 +79,9 @@ func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bo
 		return "", false
 	}
 	observed, met = units.Duration(ns), t.holds(float64(ns))
+	if !met && observed == units.Duration(int64(t.Limit)) {
+		observed = units.Count(ns) + " ns" // rounding would hide the miss
+	}
 	ownNs := j.Generator.OwnLag.estimate(t.Percentile)
 	switch {
 	case j.clocksCouldOverturn(t, ns):

@@ -60,12 +60,9 @@ func Percent(share float64) string {
 	return Number(100*share) + "%"
 }
 
-// Plural writes a count with its noun: "1 message", "2 deliveries".
+// Plural writes a count with its noun: "1 message", "2 messages".
 func Plural[Int int | int64](n Int, noun string) string {
 	if n != 1 {
-		if stem, ok := strings.CutSuffix(noun, "y"); ok {
-			noun = stem + "ie"
-		}
 		noun += "s"
 	}
 	return Count(int64(n)) + " " + noun

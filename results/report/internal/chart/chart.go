@@ -93,6 +93,7 @@ const (
 	Alarm Colour = "alarm"
 	muted Colour = "muted"
 	grid  Colour = "grid"
+	tint  Colour = "tint"
 )
 
 // Palette is the nth of the colours that only tell things apart.
@@ -126,7 +127,7 @@ func (c Chart) Legend() []Key {
 		add(Key{rule.Name, rule.Colour, "dashed"})
 	}
 	for _, shade := range c.Shades {
-		add(Key{shade.Name, Alarm, "shade"})
+		add(Key{shade.Name, tint, "shade"})
 	}
 	for _, events := range c.Events {
 		add(Key{events.Name, events.Colour, "dot"})

@@ -109,9 +109,7 @@ func (d *drawing) Plot(c draw.Canvas, p *plot.Plot) {
 	y := func(value float64) vg.Length { return toY(d.Y.place(value)) }
 
 	for _, shade := range d.Shades {
-		tint := d.paint(Alarm)
-		tint.A = 0x24
-		fillRectangle(c, tint, x(shade.From), max(x(shade.Until), x(shade.From)+2), c.Min.Y, c.Max.Y)
+		fillRectangle(c, d.paint(tint), x(shade.From), max(x(shade.Until), x(shade.From)+2), c.Min.Y, c.Max.Y)
 	}
 	for _, rule := range d.Rules {
 		line := draw.LineStyle{Color: d.paint(rule.Colour), Width: 1.2, Dashes: []vg.Length{5, 5}}
@@ -139,8 +137,8 @@ func (d *drawing) Plot(c draw.Canvas, p *plot.Plot) {
 			most = max(most, count.Y)
 		}
 		for _, count := range events.Counts {
-			mark := draw.GlyphStyle{Color: d.paint(events.Colour), Radius: vg.Length(max(5*math.Sqrt(max(count.Y, 0)/most), 1))}
-			draw.CircleGlyph{}.DrawGlyph(&c, mark, vg.Point{X: x(count.X), Y: c.Max.Y + margin + vg.Length(row*eventRowHeight)})
+			mark := draw.GlyphStyle{Shape: draw.CircleGlyph{}, Color: d.paint(events.Colour), Radius: vg.Length(max(5*math.Sqrt(max(count.Y, 0)/most), 1))}
+			c.DrawGlyphNoClip(mark, vg.Point{X: x(count.X), Y: c.Max.Y + margin + vg.Length(row*eventRowHeight)})
 		}
 	}
 }
@@ -166,7 +164,7 @@ func (d *drawing) drawPiece(c draw.Canvas, s Series, points []vg.Point, barWidth
 			c.StrokeLine2(stroke, point.X-arm, point.Y-arm, point.X+arm, point.Y+arm)
 			c.StrokeLine2(stroke, point.X-arm, point.Y+arm, point.X+arm, point.Y-arm)
 		case s.Style == Dots || s.Dots || len(points) == 1:
-			draw.CircleGlyph{}.DrawGlyph(&c, draw.GlyphStyle{Color: colour, Radius: 3.5}, point)
+			c.DrawGlyphNoClip(draw.GlyphStyle{Shape: draw.CircleGlyph{}, Color: colour, Radius: 3.5}, point)
 		}
 	}
 }

@@ -1,0 +1,312 @@
+package results_test
+
+import (
+	"bytes"
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickstorm/tickstorm/results"
+)
+
+const ms = time.Millisecond
+
+// healthy is nine seconds at 1,000 msg/s and 2 ms, to two groups.
+func healthy() *results.Result {
+	r := &results.Result{
+		Name: "healthy", WindowNs: 9e9, Messages: results.Messages{Published: 9000},
+		Rate:     results.Rate{Target: new(1000.0), Achieved: 1000, Delivered: 2000},
+		Workload: results.Workload{Subscribers: 2}, Target: results.Transport{Name: "mqtt", Ordered: true},
+	}
+	for _, name := range []string{"a", "b"} {
+		r.Groups = append(r.Groups, results.Group{
+			Name: name, Subscribers: 1, Messages: results.Ledger{Expected: 9000, Delivered: 9000}, Book: results.Book{Keepers: 1, Matched: 20},
+			Latency: results.Stages{results.EndToEnd: {Histogram: constant(2*ms, 9000)}},
+		})
+	}
+	r.Latency.Add(results.EndToEnd, constant(2*ms, 18_000))
+	floors(2*ms, 2*ms, 2*ms)(r)
+	sumGroups(r)
+	return r
+}
+
+func sumGroups(r *results.Result) {
+	r.Messages.Ledger, r.Book = results.Ledger{}, results.Book{}
+	for _, group := range r.Groups {
+		r.Messages.Ledger.Add(group.Messages)
+		r.Book.Add(group.Book)
+	}
+}
+
+type change func(*results.Result)
+
+func judged(changes ...change) *results.Result {
+	r := healthy()
+	for _, change := range changes {
+		change(r)
+	}
+	sumGroups(r)
+	r.Judge()
+	return r
+}
+
+func inGroup(index int, edit func(*results.Group)) change {
+	return func(r *results.Result) { edit(&r.Groups[index]) }
+}
+
+func counts(index int, l results.Ledger) change {
+	l.Delivered = -l.Lost
+	return inGroup(index, func(g *results.Group) { g.Messages.Add(l) })
+}
+
+func lose(n int64) change { return counts(0, results.Ledger{Lost: n}) }
+
+func book(b results.Book) change { return inGroup(0, func(g *results.Group) { g.Book = b }) }
+
+func limit(expressions ...string) change {
+	return func(r *results.Result) { r.Workload.Thresholds = expressions }
+}
+
+func groupLimit(index int, expression string) change {
+	return inGroup(index, func(g *results.Group) { g.Thresholds = []string{expression} })
+}
+
+func achieved(rate float64) change { return func(r *results.Result) { r.Rate.Achieved = rate } }
+
+func blocked(ofNineSeconds time.Duration) change {
+	return func(r *results.Result) { r.Generator.BehindNs, r.Generator.BlockedNs = 9e9, int64(ofNineSeconds) }
+}
+
+func stage(name results.Stage, samples results.Histogram) change {
+	return func(r *results.Result) { r.Latency[name] = results.Latency{Histogram: samples} }
+}
+
+func ownLag(lag time.Duration) change {
+	return func(r *results.Result) { r.Generator.OwnLag = constant(lag, 9000) }
+}
+
+func fault(by results.Culprit) change {
+	return func(r *results.Result) { r.Faults = append(r.Faults, results.Fault{By: by, Reason: "It stopped."}) }
+}
+
+func floors(thirds ...time.Duration) change {
+	return func(r *results.Result) {
+		r.Series = nil
+		for second := range 9 {
+			r.Series = append(r.Series, results.Second{EndToEnd: record(2, int64(thirds[second/3]), int64(time.Second)*int64(second+1))})
+		}
+	}
+}
+
+func clocks(uncertainty time.Duration) change {
+	return func(r *results.Result) { r.Fleet = &results.Fleet{Workers: 2, ClockUncertaintyNs: int64(uncertainty)} }
+}
+
+func unpaced(r *results.Result)     { r.Rate.Target = nil }
+func unsent(r *results.Result)      { r.Messages.Unsent = 3 }
+func outage(r *results.Result)      { r.Outages = []results.Outage{{Who: "publishers"}} }
+func exactlyOnce(r *results.Result) { r.Target.ExactlyOnce = true }
+func unordered(r *results.Result)   { r.Target.Ordered = false }
+func bridged(r *results.Result)     { r.SubscribeTo = &results.Transport{Name: "sqs"} }
+func scripted(r *results.Result)    { r.Groups[0].Scripted = true }
+func recovers(r *results.Result)    { r.Groups[0].Recovers = true }
+func busy(r *results.Result)        { r.Groups[0].BusiestShare = 0.91 }
+func publishOnly(r *results.Result) { r.Groups, r.Workload.Subscribers, r.Latency = nil, 0, nil }
+
+// silence leaves each group with what it had before the window, and nothing in it.
+func silence(delivered, lost int64) change {
+	return func(r *results.Result) {
+		r.Latency, r.Series, r.Rate.Delivered = results.Stages{}, nil, 0
+		for i := range r.Groups {
+			r.Groups[i] = results.Group{Name: r.Groups[i].Name, Subscribers: 1, Messages: results.Ledger{Expected: delivered + lost, Delivered: delivered, Lost: lost}}
+		}
+	}
+}
+
+func TestVerdict(t *testing.T) {
+	type outcome struct {
+		verdict results.Verdict
+		by      results.Culprit
+	}
+	pass, fail := outcome{results.Pass, ""}, outcome{results.Fail, results.ByBroker}
+	ours, unknown := outcome{results.Invalid, results.ByGenerator}, outcome{results.Invalid, ""}
+	type all = []change
+	growing := floors(2*ms, 100*ms, 200*ms)
+	for name, test := range map[string]struct {
+		changes all
+		want    outcome
+		reason  string // in the first
+	}{
+		"healthy":         {nil, pass, ""},
+		"publishing only": {all{publishOnly}, pass, ""},
+		"nothing sent":    {all{publishOnly, unpaced, func(r *results.Result) { r.Messages.Published = 0 }}, unknown, "Nothing was published"},
+
+		"broker's fault":                   {all{fault(results.ByBroker)}, fail, "It stopped."},
+		"generator's fault outranks loss":  {all{lose(1), fault(results.ByGenerator)}, ours, "It stopped."},
+		"broker's fault explains the rate": {all{fault(results.ByBroker), achieved(10), unsent, growing, stage(results.SendLag, constant(time.Second, 99))}, fail, "It stopped."},
+		"broker's fault explains lag":      {all{fault(results.ByBroker), ownLag(2 * ms), limit("endToEnd.p99<1ms", "ack.p99<1ms")}, fail, "It stopped."},
+
+		"one lost":                    {all{lose(1)}, fail, `group "a" lost 1 of 9,000`},
+		"loss allowed":                {all{lose(10), limit("lost<=10")}, pass, ""},
+		"loss beyond its limit":       {all{lose(6), counts(1, results.Ledger{Lost: 5}), limit("lost<=10")}, fail, "lost was 11"},
+		"loss allowed in its group":   {all{lose(1), groupLimit(0, "lost<=1")}, pass, ""},
+		"loss allowed in another":     {all{lose(1), groupLimit(1, "lost<=1")}, fail, "lost 1 of"},
+		"another count's limit":       {all{lose(1), limit("duplicated<=5")}, fail, "lost 1 of"},
+		"corruption":                  {all{counts(0, results.Ledger{Lost: 1, Corrupt: 1}), limit("lost<=1")}, fail, "corrupt"},
+		"corruption allowed":          {all{counts(0, results.Ledger{Lost: 1, Corrupt: 1}), limit("lost<=1", "corrupt<=1")}, pass, ""},
+		"reordered":                   {all{counts(0, results.Ledger{Reordered: 1})}, fail, "out of order"},
+		"reordered, allowed":          {all{counts(0, results.Ledger{Reordered: 1}), limit("reordered<2")}, pass, ""},
+		"reordered without a promise": {all{counts(0, results.Ledger{Reordered: 1}), unordered}, pass, ""},
+		"duplicates, foreign":         {all{counts(0, results.Ledger{Duplicated: 1, Foreign: 1})}, pass, ""},
+		"duplicates, exactly once":    {all{counts(0, results.Ledger{Duplicated: 1}), exactlyOnce}, fail, "exactly once"},
+		"duplicates, allowed":         {all{counts(0, results.Ledger{Duplicated: 1}), exactlyOnce, limit("duplicated<=1")}, pass, ""},
+		"far end promises nothing":    {all{counts(0, results.Ledger{Duplicated: 1, Reordered: 1}), exactlyOnce, bridged}, pass, ""},
+
+		"recovery hides no plain loss": {all{recovers, counts(0, results.Ledger{Lost: 5, Recovered: 5})}, fail, "lost 5 of"},
+		"recovered after an outage":    {all{recovers, outage, counts(0, results.Ledger{Lost: 5, Recovered: 5})}, pass, ""},
+		"recovered when scripted":      {all{recovers, scripted, counts(0, results.Ledger{Lost: 5, Recovered: 5})}, pass, ""},
+		"partly recovered":             {all{recovers, outage, counts(0, results.Ledger{Lost: 5, Recovered: 4})}, fail, "never recovered 1 of 5"},
+		"partly recovered, allowed":    {all{recovers, outage, counts(0, results.Ledger{Lost: 5, Recovered: 4}), limit("unrecovered<=1")}, pass, ""},
+		"outage without recovery":      {all{outage, lose(5)}, fail, "lost 5 of"},
+
+		"total loss":                {all{silence(0, 9000), limit("endToEnd.p99<5ms")}, fail, "Nothing was delivered"},
+		"total loss after a probe":  {all{silence(30, 9000), limit("endToEnd.p99<5ms")}, fail, "Nothing was delivered"},
+		"total loss is not allowed": {all{silence(0, 9000), limit("lost<=1e9")}, fail, "Nothing was delivered"},
+		"one group's total loss":    {all{lose(9000), limit("lost<=1e9")}, fail, `Nothing was delivered in group "a"`},
+		"nothing to receive":        {all{silence(0, 0)}, unknown, "filters"},
+
+		"rate at 99%":            {all{achieved(990)}, pass, ""},
+		"rate, blocked":          {all{achieved(989), blocked(4501 * ms)}, fail, "989 of the 1,000 msg/s"},
+		"rate, not blocked":      {all{achieved(989), blocked(4500 * ms)}, ours, "tickstorm itself"},
+		"slow rate's rounding":   {all{func(r *results.Result) { r.Rate.Target = new(0.5) }, achieved(4.0 / 9)}, pass, ""},
+		"unpaced has no target":  {all{unpaced, achieved(1), growing}, pass, ""},
+		"unsent, blocked":        {all{unsent, blocked(9e9)}, fail, "3 messages unsent"},
+		"unsent, not blocked":    {all{unsent}, ours, "3 messages unsent"},
+		"unsent, allowed":        {all{unsent, limit("unsent<=3")}, pass, ""},
+		"unsent beyond a limit":  {all{unsent, limit("unsent<=2")}, ours, "unsent was 3"},
+		"rate threshold met":     {all{limit("rate.achieved>=1000", "rate.delivered>1999")}, pass, ""},
+		"rate threshold missed":  {all{limit("rate.achieved>1000")}, fail, "1,000 msg/s"},
+		"ceiling of our own":     {all{unpaced, blocked(1), limit("rate.achieved>1000")}, ours, "tickstorm itself"},
+		"ceiling of the broker":  {all{unpaced, blocked(9e9), limit("rate.achieved>1000")}, fail, "pushed back"},
+		"backlog at the broker":  {all{growing, stage(results.SendLag, constant(ms, 99))}, fail, "from 2 ms to 200 ms"},
+		"backlog, blocked":       {all{growing, stage(results.SendLag, constant(190*ms, 99)), blocked(9e9)}, fail, "pushed back"},
+		"backlog of our own":     {all{growing, stage(results.SendLag, constant(190*ms, 99))}, ours, "backlog"},
+		"backlog levels off":     {all{floors(2*ms, 100*ms, 115*ms)}, pass, ""},
+		"backlog just grows":     {all{floors(2*ms, 18*ms, 34*ms)}, fail, "backlog"},
+		"backlog under 5 ms":     {all{floors(2*ms, 7*ms, 12*ms), func(r *results.Result) { r.WindowNs = 3e9 }}, pass, ""},
+		"backlog, window of 2 s": {all{growing, func(r *results.Result) { r.WindowNs = 2e9 }}, pass, ""},
+
+		"latency met":            {all{limit("endToEnd.p99<=2ms"), ownLag(time.Second)}, pass, ""},
+		"latency missed":         {all{limit("endToEnd.p99<1ms"), ownLag(ms / 10)}, fail, "endToEnd.p99 was 2 ms"},
+		"latency barely missed":  {all{limit("endToEnd.p99<1.999ms")}, fail, "2,000,000 ns"},
+		"a group's latency":      {all{groupLimit(1, "endToEnd.max<1ms")}, fail, `in group "b"`},
+		"own lag breaks it":      {all{limit("endToEnd.p99<500us"), ownLag(ms * 6 / 10)}, ours, "own lag"},
+		"own lag tips it":        {all{limit("endToEnd.p99<1900us"), ownLag(ms / 5)}, ours, "own lag"},
+		"own lag is not transit": {all{limit("transport.p99<1ms"), stage(results.Transit, constant(2*ms, 100)), ownLag(2 * ms)}, fail, "transport.p99"},
+		"too few samples":        {all{limit("endToEnd.p99<5ms"), stage(results.EndToEnd, constant(ms, 99)), lose(1)}, outcome{results.Invalid, results.ByBroker}, "needs 100 samples and had 99"},
+		"no such samples":        {all{limit("ack.max<5ms")}, unknown, "had 0"},
+		"unreadable threshold":   {all{limit("lots<1")}, unknown, `"lost"`},
+
+		"busy subscriber":          {all{busy, lose(1)}, ours, "busy for 91%"},
+		"busy on purpose":          {all{busy, scripted}, pass, ""},
+		"busy subscribers overall": {all{func(r *results.Result) { r.Generator.SubscriberShare = 0.91 }}, ours, "cores"},
+
+		"clocks leave no doubt":    {all{clocks(ms), limit("endToEnd.p99<4ms")}, pass, ""},
+		"clocks could fail it":     {all{clocks(ms), limit("endToEnd.p99<2.5ms")}, unknown, "clocks"},
+		"clocks could pass it":     {all{clocks(ms), limit("endToEnd.p99<1.5ms")}, unknown, "clocks"},
+		"clocks cannot save it":    {all{clocks(ms), limit("endToEnd.p99<0.5ms")}, fail, "misses"},
+		"one clock times apply":    {all{clocks(ms), limit("apply.max<2us"), stage(results.Apply, constant(1000, 1))}, pass, ""},
+		"negative within the sway": {all{clocks(ms), stage(results.Transit, constant(-ms, 1))}, pass, ""},
+		"negative beyond it":       {all{clocks(ms), stage(results.Transit, constant(-2*ms, 1))}, unknown, "2 ms before it was sent"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := judged(test.changes...)
+			if (outcome{r.Verdict, r.LimitedBy}) != test.want || (len(r.Reasons) == 0) != (test.want == pass) {
+				t.Fatalf("%s by %q, want %v: %q", r.Verdict, r.LimitedBy, test.want, r.Reasons)
+			}
+			if test.want != pass && !strings.Contains(r.Reasons[0], test.reason) {
+				t.Errorf("%q lacks %q", r.Reasons, test.reason)
+			}
+			loaded := reloaded(t, r)
+			if loaded.Judge(); !reflect.DeepEqual(loaded.Reasons, r.Reasons) || !reflect.DeepEqual(loaded.Checks, r.Checks) {
+				t.Errorf("judged again: %q, %v", loaded.Reasons, loaded.Checks)
+			}
+		})
+	}
+}
+
+func reloaded(t testing.TB, r *results.Result) *results.Result {
+	t.Helper()
+	var saved bytes.Buffer
+	if err := r.WriteJSON(&saved); err != nil {
+		t.Fatal(err)
+	}
+	loaded, err := results.Read(&saved)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return loaded
+}
+
+func TestBook(t *testing.T) {
+	type all = []change
+	damaged, reordered := book(results.Book{Matched: 19, Damaged: 1}), counts(0, results.Ledger{Reordered: 1})
+	noOtherBook := inGroup(1, func(g *results.Group) { g.Book = results.Book{} })
+	for name, test := range map[string]struct {
+		changes   all
+		converged *bool
+		excused   bool
+	}{
+		"matched":                   {nil, new(true), false},
+		"not checked":               {all{book(results.Book{Keepers: 1}), noOtherBook}, nil, false},
+		"diverged":                  {all{book(results.Book{Matched: 19, Diverged: 1}), lose(1), limit("lost<=1")}, new(false), false},
+		"damaged by loss":           {all{damaged, lose(1)}, new(false), false},
+		"damaged by allowed loss":   {all{damaged, lose(1), limit("lost<=1")}, new(true), true},
+		"allowed in its group":      {all{damaged, lose(1), groupLimit(0, "lost<=1")}, new(true), true},
+		"the allowance was missed":  {all{damaged, lose(2), limit("lost<=1")}, new(false), false},
+		"no last digest, no loss":   {all{damaged, limit("lost<=1")}, new(false), false},
+		"reordering, no promise":    {all{damaged, reordered, unordered}, new(false), false},
+		"reordering allowed":        {all{damaged, reordered, limit("reordered<=1")}, new(true), true},
+		"only one cause allowed":    {all{damaged, reordered, unordered, lose(1), limit("lost<=1")}, new(false), false},
+		"wrong after full recovery": {all{damaged, counts(0, results.Ledger{Lost: 1, Recovered: 1}), limit("unrecovered<=0")}, new(false), false},
+		"excused but never matched": {all{book(results.Book{Damaged: 20}), noOtherBook, lose(1), limit("lost<=1")}, nil, true},
+	} {
+		r := judged(test.changes...)
+		for _, got := range []results.Book{r.Book, r.Groups[0].Book} {
+			if !reflect.DeepEqual(got.Converged, test.converged) || got.Excused != test.excused {
+				t.Errorf("%s: %+v", name, got)
+			}
+		}
+		if wrong := test.converged != nil && !*test.converged; wrong != (r.Verdict == results.Fail) {
+			t.Errorf("%s: %s %q", name, r.Verdict, r.Reasons)
+		}
+	}
+}
+
+func TestChecksListEveryThreshold(t *testing.T) {
+	r := judged(limit("endToEnd.p50<1ms", "ack.p50<1ms"), groupLimit(1, "lost<=0"))
+	want := []results.Check{
+		{Expression: "endToEnd.p50<1ms", Observed: "2 ms"}, {Expression: "ack.p50<1ms"}, {Expression: "lost<=0", Group: "b", Observed: "0", Met: true},
+	}
+	if !reflect.DeepEqual(r.Checks, want) {
+		t.Errorf("%+v", r.Checks)
+	}
+}
+
+func TestRunWithoutGroupsIsJudgedOnItsTotals(t *testing.T) {
+	r := healthy()
+	r.Groups, r.Messages.Lost, r.Book.Damaged = nil, 1, 1
+	if r.Judge(); r.Verdict != results.Fail || !reflect.DeepEqual(r.Book.Converged, new(false)) {
+		t.Errorf("%s, %+v", r.Verdict, r.Book)
+	}
+}
+
+func TestEmptyWindowStillSaves(t *testing.T) {
+	r := &results.Result{Rate: results.Rate{Target: new(math.NaN()), Achieved: math.Inf(1)}, Groups: []results.Group{{BusiestShare: math.NaN()}}}
+	r.Judge()
+	if loaded := reloaded(t, r); loaded.Verdict != results.Invalid || loaded.Rate.Achieved != 0 {
+		t.Errorf("%s, %+v", loaded.Verdict, loaded.Rate)
+	}
+}
