@@ -28,6 +28,8 @@ var workloadKeys = []struct{ name, usage string }{
 	{"seed", "one seed `N` gives the same messages"},
 }
 
+var errTwoPaces = errors.New("--rate and --speed both set the pace; give one")
+
 // setting is one override of a scenario's key.
 type setting struct{ key, value string }
 
@@ -79,7 +81,7 @@ func loadScenario(args []string) (*scenarios.Scenario, error) {
 // override returns a resolved copy of a scenario with the flags applied, then any more settings.
 func (w *workloadFlags) override(base *scenarios.Scenario, more ...setting) (*scenarios.Scenario, error) {
 	if w.flags.Changed("rate") && w.flags.Changed("speed") {
-		return nil, errors.New("--rate and --speed both set the pace; give one")
+		return nil, errTwoPaces
 	}
 	var settings []setting
 	for _, key := range workloadKeys {

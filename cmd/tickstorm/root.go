@@ -15,6 +15,7 @@ import (
 // cobra.Command, and stops when cmd.Context() is cancelled.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		newGenCommand(),
 		newScenariosCommand(),
 		newBrokerCommand(),
 		newCompareCommand(),
