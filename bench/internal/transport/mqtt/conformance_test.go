@@ -69,6 +69,7 @@ func readHeaders(t *testing.T, config transport.Config, address string) func() m
 }
 
 func TestConformsOnMochi(t *testing.T) {
+	t.Parallel()
 	address := hostOf(startBroker(t, "mqtt").URL())
 	version5, stock, crossed := target(address, ""), target(address, ""), target(address, "")
 	version5.ReadHeaders, stock.ReadHeaders, stock.Client = readHeaders, readHeaders, "paho"

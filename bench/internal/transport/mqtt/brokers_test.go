@@ -1,0 +1,86 @@
+//go:build brokers
+
+package mqtt
+
+import (
+	"fmt"
+	"os/exec"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/tickstorm/tickstorm/bench/internal/testserver"
+	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/conformance"
+)
+
+func TestConformsOnMosquitto(t *testing.T) {
+	login, passwords := transport.Login{User: "load", Password: "right"}, testserver.WriteFile(t, "passwords", "")
+	must(t, exec.Command("mosquitto_passwd", "-b", passwords, login.User, login.Password).Run())
+	webSocketPort := testserver.FreePort(t)
+	address := testserver.Mosquitto(t, "password_file "+passwords,
+		fmt.Sprintf("listener %d 127.0.0.1\nprotocol websockets\nsocket_domain ipv4", webSocketPort)).Address()
+	version5, stock := target(address, ""), target(address, "")
+	version5.ReadHeaders, stock.ReadHeaders, stock.Client = readHeaders, readHeaders, "paho"
+	gateway := fmt.Sprint("127.0.0.1:", webSocketPort)
+	for name, target := range map[string]conformance.Target{
+		"5": version5, "3.1.1": target(address, "?version=3.1.1"), "paho": stock,
+		"ws": {New: New, URL: "ws://" + gateway, SecureURL: "wss://" + gateway, QoS: []int{1}},
+	} {
+		target.Login, target.ChecksLogin = login, true
+		t.Run(name, func(t *testing.T) { conformance.Run(t, target) })
+	}
+}
+
+func TestPersistentSessionsOnMosquitto(t *testing.T) {
+	url := "mqtt://" + testserver.Mosquitto(t).Address()
+	forBothClients(t, func(t *testing.T, client string) { checkPersistentSession(t, url, 2, client) })
+	t.Run("3.1.1", func(t *testing.T) { checkPersistentSession(t, url+"?version=3.1.1", 1, "") })
+}
+
+func TestMosquittosAccessRulesAreNamed(t *testing.T) {
+	url := "mqtt://" + testserver.Mosquitto(t, "acl_file "+testserver.WriteFile(t, "rules", "topic read #\n")).Address()
+	forBothClients(t, func(t *testing.T, client string) {
+		out, _ := publisherOn(t, open(t, url, 1, client))
+		expectRefusal(t, send(t, out, numbered(0, 1, 0)), testTopic+": not authorized")
+	})
+}
+
+func TestMosquittoCanBeKilledAndRejoined(t *testing.T) {
+	mosquitto := testserver.Mosquitto(t)
+	opened := open(t, "mqtt://"+mosquitto.Address(), 1, "")
+	persistent := transport.Subscription{Filters: wholeFeed.Filters, Persistent: true}
+	_, ended := receive(t, subscriberOn(t, opened, "in", persistent))
+	if mosquitto.Restart(); await(t, ended) == nil {
+		t.Error("Receive did not report the crash")
+	}
+	payloads, _ := receive(t, subscriberOn(t, opened, "in", persistent))
+	out, _ := publisherOn(t, opened)
+	must(t, send(t, out, numbered(0, 3, 0)))
+	expectNumbered(t, payloads, 0, 3)
+}
+
+func expectVersionHint(t *testing.T, address string) {
+	_, err := open(t, "mqtt://"+address, 0, "").Publisher(bounded(t), transport.Client{ID: "out"}, new(conformance.Meter))
+	expectRefusal(t, err, "?version=3.1.1")
+}
+
+func TestConformsOnTheMQTTPortOfNATS(t *testing.T) {
+	port := testserver.FreePort(t)
+	nats, err := server.NewServer(&server.Options{
+		ServerName: "test", Host: "127.0.0.1", Port: server.RANDOM_PORT, NoLog: true, NoSigs: true,
+		JetStream: true, StoreDir: t.TempDir(), MQTT: server.MQTTOpts{Host: "127.0.0.1", Port: port},
+	})
+	must(t, err)
+	nats.Start()
+	defer nats.WaitForShutdown()
+	defer nats.Shutdown()
+	if !nats.ReadyForConnections(patience) {
+		t.Fatal("the server did not start")
+	}
+	address := fmt.Sprint("127.0.0.1:", port)
+	expectVersionHint(t, address)
+	onNATS := target(address, "?version=3.1.1")
+	onNATS.Except = map[string]string{"Shared": "NATS has no shared MQTT subscriptions", "OddIDs": "NATS refuses spaces in topics"}
+	conformance.Run(t, onNATS)
+}
