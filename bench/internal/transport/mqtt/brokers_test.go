@@ -84,3 +84,12 @@ func TestConformsOnTheMQTTPortOfNATS(t *testing.T) {
 	onNATS.Except = map[string]string{"Shared": "NATS has no shared MQTT subscriptions", "OddIDs": "NATS refuses spaces in topics"}
 	conformance.Run(t, onNATS)
 }
+
+func TestConformsOnTheMQTTPortOfRabbitMQ(t *testing.T) {
+	onRabbit := target(testserver.RabbitMQ(t).MQTT, "?version=3.1.1")
+	onRabbit.Login, onRabbit.ChecksLogin, onRabbit.QoS = transport.Login{User: "guest", Password: "guest"}, true, []int{0, 1}
+	onRabbit.Except = map[string]string{"Shared": "RabbitMQ has no shared MQTT subscriptions", "OddIDs": "RabbitMQ takes dots and stars in topics for its own"}
+	conformance.Run(t, onRabbit)
+	_, err := open(t, onRabbit.URL, 2, "").Subscriber(bounded(t), transport.Client{ID: "in", Login: onRabbit.Login}, wholeFeed)
+	expectRefusal(t, err, "grants only QoS 1")
+}
