@@ -46,10 +46,10 @@ func (h *Histogram) UnmarshalBinary(data []byte) error {
 		*h = Histogram{}
 		return nil
 	}
-	in := varints{rest: data}
+	in := varints{data: data}
 	length := in.unsigned()
 	read := Histogram{Min: in.signed(), Max: in.signed(), OutOfRange: int64(in.unsigned())}
-	if length == 0 || length > uint64(len(in.rest)) || read.Min > read.Max || read.OutOfRange < 0 {
+	if length == 0 || length > uint64(len(data)) || read.Min > read.Max || read.OutOfRange < 0 {
 		return errDamagedHistogram
 	}
 	read.Buckets = make([]Bucket, length)
@@ -66,7 +66,7 @@ func (h *Histogram) UnmarshalBinary(data []byte) error {
 		upper, total = upper+step, total+count
 		read.Buckets[i] = Bucket{Upper: int64(upper), Count: int64(count)}
 	}
-	if in.failed || len(in.rest) > 0 {
+	if in.failed || in.at < len(data) {
 		return errDamagedHistogram
 	}
 	*h = read
@@ -90,17 +90,18 @@ func (h *Histogram) UnmarshalText(text []byte) error {
 
 // varints reads zeros once it has failed, so that one check at the end is enough.
 type varints struct {
-	rest   []byte
+	data   []byte
+	at     int
 	failed bool
 }
 
 func (v *varints) unsigned() uint64 {
-	value, size := binary.Uvarint(v.rest)
+	value, size := binary.Uvarint(v.data[v.at:])
 	if size <= 0 {
-		v.rest, v.failed = nil, true
+		v.at, v.failed = len(v.data), true
 		return 0
 	}
-	v.rest = v.rest[size:]
+	v.at += size
 	return value
 }
 

@@ -20,6 +20,7 @@ func commands() []*cobra.Command {
 		newBrokerCommand(),
 		newCompareCommand(),
 		newGateCommand(),
+		newReportCommand(),
 	}
 }
 

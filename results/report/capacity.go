@@ -22,7 +22,7 @@ func loadUnit(c *results.Capacity) string {
 
 func capacityHeadline(c *results.Capacity) string {
 	if c.Value == 0 {
-		return "no load that was tried passed"
+		return "the search confirmed no load"
 	}
 	return "the capacity is " + when(c.AtLeast, "at least ") + Number(c.Value) + " " + loadUnit(c)
 }
@@ -33,13 +33,13 @@ func capacitySection(r *results.Result) section {
 		{"Carries", when(c.Value > 0, join(", ", Number(c.MessagesPerSec)+" msg/s", Number(c.MegabytesPerSec)+" MB/s",
 			when(c.Fixtures > 0, units.Plural(c.Fixtures, "live fixture")), when(c.Subscribers > 0, units.Plural(c.Subscribers, "subscriber"))))},
 		{"Headroom", when(c.Headroom > 0, Number(c.Headroom)+"x the scenario's worst second"+when(c.WorstSecond > 0, " of "+units.Plural(c.WorstSecond, "message")))},
-		{"Limited by", limiter(c.LimitedBy) + when(c.AtLeast && c.LimitedBy == results.ByGenerator, ", so the broker may carry more")},
+		{"Limited by", when(c.Value > 0, limiter(c.LimitedBy)+when(c.AtLeast, ", so the broker may carry more"))},
 		{"Gave way", c.GaveWay},
 	})}
 }
 
 func limiter(by results.Culprit) string {
-	return map[results.Culprit]string{results.ByBroker: "the broker", results.ByGenerator: "tickstorm itself"}[by]
+	return map[results.Culprit]string{results.ByBroker: "the broker", results.ByGenerator: "tickstorm"}[by]
 }
 
 func trialTable(c *results.Capacity) *table {
@@ -71,7 +71,7 @@ func capacityTiles(r *results.Result) []tile {
 	if c.Headroom > 0 {
 		tiles = append(tiles, tile{Label: "Headroom", Value: Number(c.Headroom) + "x", Note: "over the worst second"})
 	}
-	return append(tiles, tile{Label: "Limited by", Value: cmp.Or(limiter(c.LimitedBy), "nothing tried")})
+	return append(tiles, tile{Label: "Limited by", Value: limiter(c.LimitedBy)})
 }
 
 func capacityFigure(r *results.Result) figure {

@@ -308,7 +308,7 @@ func TestCapacity(t *testing.T) {
 		t.Errorf("%v", rows[len(rows)-1])
 	}
 	r.Capacity.AtLeast, r.Capacity.LimitedBy, r.Capacity.Vary = true, results.ByGenerator, "group:mobile"
-	requireAll(t, "text", render(t, "text", r), "at least 1,200 subscribers in mobile", "tickstorm itself, so the broker may carry more")
+	requireAll(t, "text", render(t, "text", r), "at least 1,200 subscribers in mobile", "tickstorm, so the broker may carry more")
 }
 
 func TestSideBySideWeighsStalenessAgainstSavings(t *testing.T) {
