@@ -30,6 +30,8 @@ type Config struct {
 	Listen string
 	// Progress is called a few times a second from one goroutine.
 	Progress func(Progress)
+	// Worker, when set, makes this run one share of a fleet's.
+	Worker *Worker
 }
 
 // Endpoints says where the brokers are and how to log in.
