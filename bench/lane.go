@@ -76,7 +76,7 @@ func (l *lane) pace(giveUpAfter time.Duration) {
 			return
 		case p.nextDueNs > nowNs:
 			l.figures.lag.caughtUp()
-			clock.Sleep(min(time.Duration(p.nextDueNs-nowNs), longestSleep))
+			r.preciseSleep(min(time.Duration(p.nextDueNs-nowNs), longestSleep))
 			continue
 		case unpaced:
 			l.encodeUnpaced(p, nowNs, window)

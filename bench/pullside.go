@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	// retainedBytes of recent messages are shared out among a worker's publishers.
-	retainedBytes      = 32 << 20
 	leastRetainedBytes = 128 << 10
 	// pullsAtOnce keeps a crowd of recovering subscribers from using up descriptors.
 	pullsAtOnce = 8
@@ -60,7 +58,7 @@ func (r *run) servePullSide(ctx context.Context) error {
 		side.url = "http://" + net.JoinHostPort(r.worker.Host, strconv.Itoa(bound.Port))
 	}
 	for _, p := range r.publishers {
-		p.log = pull.NewLog(p.feed.Publisher(), max(retainedBytes/len(r.publishers), leastRetainedBytes), r.scenario.Heartbeat)
+		p.log = pull.NewLog(p.feed.Publisher(), max(r.limits.retainedBytes/len(r.publishers), leastRetainedBytes), r.scenario.Heartbeat)
 		side.logs = append(side.logs, p.log)
 	}
 	mux := http.NewServeMux()

@@ -30,7 +30,7 @@ func Run(ctx context.Context, config Config) (*results.Result, error) {
 	return r.execute(ctx)
 }
 
-// limits bound every wait of a run.
+// limits bound every wait of a run, and its memory of the past.
 type limits struct {
 	connect time.Duration // one connection, with its subscription
 	probe   time.Duration // without a new probe arriving
@@ -39,12 +39,14 @@ type limits struct {
 	drain   time.Duration // closing and draining together
 	outage  time.Duration // without a broker
 	pull    time.Duration // one catch-up
+
+	retainedBytes int // of recent messages for the pull side, shared out among the publishers
 }
 
 func defaultLimits(s *scenarios.Scenario) limits {
 	l := limits{
 		connect: 10 * time.Second, probe: 10 * time.Second, overrun: 3 * time.Second, quiet: 3 * time.Second,
-		drain: 30 * time.Second, outage: 5 * time.Second, pull: time.Minute,
+		drain: 30 * time.Second, outage: 5 * time.Second, pull: time.Minute, retainedBytes: 32 << 20,
 	}
 	for _, g := range s.Subscribers {
 		if g.Recover {
@@ -62,6 +64,8 @@ type run struct {
 	limits   limits
 	clock    clock.Clock
 	window   *window
+	// preciseSleep bypasses the runtime's timers, so tests on a fake clock replace it.
+	preciseSleep func(time.Duration)
 
 	publishRoute, subscribeRoute *route
 	embedded                     string // how the embedded broker runs, if there is one
@@ -100,7 +104,7 @@ func newRun(config Config) (*run, error) {
 	if err := s.Resolve(); err != nil {
 		return nil, err
 	}
-	r := &run{config: config, scenario: s, worker: config.Worker, limits: defaultLimits(s), window: newWindow()}
+	r := &run{config: config, scenario: s, worker: config.Worker, limits: defaultLimits(s), window: newWindow(), preciseSleep: clock.Sleep}
 	if r.worker == nil {
 		r.worker = alone()
 	}

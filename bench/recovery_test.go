@@ -1,0 +1,170 @@
+package bench
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickstorm/tickstorm/bench/internal/testproxy"
+	"github.com/tickstorm/tickstorm/results"
+)
+
+func TestRecoveryMendsTheBookButDoesNotHideLoss(t *testing.T) {
+	t.Parallel()
+	result := mustRun(t, &wire{route: dropOdds(50, 20)}, Config{Scenario: parse(t, fewFixtures+"rate: 2000\nwarmup: 0\nduration: 1s\nsubscribers: [{recover: true}]")})
+	wantConverged(t, result.Book, true)
+	if m := result.Messages; m.Lost != 20 || m.Recovered != 20 || m.Duplicated != 0 || result.Verdict == results.Pass {
+		t.Errorf("%s: %+v", result.Verdict, m)
+	}
+	if result.Latency[results.Recovery].Count() == 0 {
+		t.Error("recovery was not timed")
+	}
+}
+
+const comingsAndGoings = `
+fixtures: 6
+sources: 1
+sports: [soccer, horse-racing]
+publishers: 2
+rate: 3000
+warmup: 0
+duration: 3s
+subscribers:
+  - {name: steady}
+  - {name: late, count: 3, joinAt: 500ms, joinOver: 1s}
+  - {name: late-fans, count: 5, follow: 2, joinAt: 1s, joinOver: 1s, recover: true}
+  - {name: dropped, count: 4, recover: true, reconnects: [{at: 1s, for: 500ms, share: 0.5}]}
+  - {name: dropped-fans, count: 4, follow: 3, recover: true, reconnects: [{at: 1s, for: 300ms, share: 1}]}
+  - {name: away-at-the-end, recover: true, reconnects: [{at: 2500ms, for: 500ms, share: 1}]}
+`
+
+func TestJoinersAndReturnersConverge(t *testing.T) {
+	t.Parallel()
+	result := mustRun(t, &wire{}, Config{Scenario: parse(t, comingsAndGoings)})
+	steady := result.Groups[0].Messages.Expected
+	for _, group := range result.Groups {
+		m := group.Messages
+		wantConverged(t, group.Book, true)
+		if m.Unrecovered() != 0 || m.Duplicated != 0 || (m.Lost > 0) != group.Scripted {
+			t.Errorf("group %s: %+v", group.Name, m)
+		}
+		if group.Name == "late" && (m.Expected == 0 || m.Expected >= 3*steady) {
+			t.Errorf("late joiners expected %d, and a steady subscriber %d", m.Expected, steady)
+		}
+	}
+	var dropped int
+	for _, outage := range result.Outages {
+		if outage.Who == "dropped" && outage.Scripted {
+			dropped += outage.Connections
+		}
+	}
+	if dropped != 2 || len(result.Faults) > 0 {
+		t.Errorf("outages %+v, faults %v", result.Outages, result.Faults)
+	}
+}
+
+func TestOutageBeyondRetentionIsMendedBySnapshot(t *testing.T) {
+	t.Parallel()
+	r, err := newRun(Config{Scenario: parse(t, "fixtures: 4\nsources: 1\nsports: [horse-racing, tennis]\nrate: 5000\nwarmup: 0\nduration: 3s\n"+
+		"subscribers: [{recover: true, reconnects: [{at: 300ms, for: 2s, share: 1}]}]")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.useWire(&wire{})
+	r.limits.retainedBytes = 1 << 20
+	result, err := r.execute(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantConverged(t, result.Book, true)
+	if m := result.Messages; !r.consumers[0].snapshot || m.Lost == 0 || m.Recovered != m.Lost {
+		t.Errorf("%+v, by snapshot: %v", m, r.consumers[0].snapshot)
+	}
+}
+
+func TestCutConnectionsComeBack(t *testing.T) {
+	t.Parallel()
+	proxy := testproxy.Start(t, embeddedBroker(t).URL(), testproxy.Faults{})
+	result := runWithMishap(t, proxy.URL(), "subscribers: [{count: 2, recover: true}]", proxy.Cut)
+	wantOutageMended(t, result)
+}
+
+// runWithMishap does something to the broker early in the measured window.
+func runWithMishap(t *testing.T, target, subscribers string, mishap func()) *results.Result {
+	t.Helper()
+	done := false
+	return mustRun(t, nil, Config{
+		Scenario: parse(t, fewFixtures+"rate: 1000\nwarmup: 0\nduration: 4s\n"+subscribers), Endpoints: Endpoints{Target: target},
+		Progress: func(p Progress) {
+			if p.Step == "measuring" && !done {
+				done = true
+				mishap()
+			}
+		},
+	})
+}
+
+func wantOutageMended(t *testing.T, result *results.Result) {
+	t.Helper()
+	wantConverged(t, result.Book, true)
+	if m := result.Messages; m.Lost == 0 || m.Recovered != m.Lost || len(result.Outages) < 2 || result.Groups[0].Disconnects < 2 {
+		t.Errorf("%+v\n%+v", m, result.Outages)
+	}
+	if !strings.Contains(strings.Join(result.Reasons, " "), "without the broker") {
+		t.Errorf("reasons %q", result.Reasons)
+	}
+}
+
+func TestDeadBrokerFailsTheRun(t *testing.T) {
+	t.Parallel()
+	dying := embeddedBroker(t)
+	result := runWithMishap(t, dying.URL(), "", dying.Close)
+	wantVerdict(t, result, results.Fail)
+	if !strings.Contains(result.Reasons[0], "the broker went away") {
+		t.Errorf("reasons %q", result.Reasons)
+	}
+}
+
+func TestScriptedSlownessStaysOutOfTheHeadline(t *testing.T) {
+	result := simulate(t, &wire{}, fewFixtures+`
+rate: 1000
+warmup: 0
+duration: 10s
+thresholds: [endToEnd.p99<1ms]
+subscribers:
+  - {name: healthy}
+  - {name: slow, slow: 2ms}
+  - {name: paused, pauses: [{at: 2s, for: 3s}]}
+`)
+	wantVerdict(t, result, results.Pass)
+	wantExact(t, result)
+	for i, want := range []time.Duration{0, 5 * time.Second, 3 * time.Second} {
+		if worst := time.Duration(result.Groups[i].Latency[results.EndToEnd].Max); (worst - want).Abs() > 20*time.Millisecond {
+			t.Errorf("group %s waited up to %v, want %v", result.Groups[i].Name, worst, want)
+		}
+	}
+}
+
+func TestListenServesMetricsAndDiscovery(t *testing.T) {
+	t.Parallel()
+	pages := map[string]string{}
+	mustRun(t, nil, Config{Scenario: parse(t, fewFixtures+"rate: 500\nwarmup: 0\nduration: 3s"), Listen: ":0", Progress: func(p Progress) {
+		if p.EndToEnd.Count() == 0 || !strings.HasPrefix(p.Listening, "127.0.0.1:") {
+			return
+		}
+		for _, path := range []string{"/metrics", "/discovery.json"} {
+			if response, err := http.Get("http://" + p.Listening + path); err == nil {
+				body, _ := io.ReadAll(response.Body)
+				pages[path] += string(body)
+				_ = response.Body.Close()
+			}
+		}
+	}})
+	for path, want := range map[string]string{"/metrics": `percentile="p50"`, "/discovery.json": "tickstorm-1"} {
+		if !strings.Contains(pages[path], want) {
+			t.Errorf("%s lacks %s:\n%s", path, want, pages[path])
+		}
+	}
+}
