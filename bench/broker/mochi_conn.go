@@ -26,6 +26,7 @@ type mochiConn struct {
 	drained  sync.Cond
 	held     []byte
 	draining bool
+	holding  sync.Locker // what this client's goroutine has locked in a hook
 }
 
 func newMochiConn(socket net.Conn, started func()) *mochiConn {
@@ -76,15 +77,33 @@ func (c *mochiConn) drain() {
 	c.draining = false
 }
 
+// awaitRoom does not wait while the client holds a lock that others need.
 func (c *mochiConn) awaitRoom() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.held) > maxHeldBytes {
+	for len(c.held) > maxHeldBytes && c.holding == nil {
 		c.drained.Wait()
 	}
 }
 
+// hold notes a lock for release to unlock, since mochi skips the later hook when a client fails.
+func (c *mochiConn) hold(locked sync.Locker) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.holding = locked
+}
+
+func (c *mochiConn) release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.holding != nil {
+		c.holding.Unlock()
+		c.holding = nil
+	}
+}
+
 func (c *mochiConn) finish() {
+	c.release()
 	c.started()
 	close(c.finished)
 }

@@ -133,7 +133,7 @@ func (p *Proxy) serve(client net.Conn) {
 	directions.Go(func() {
 		toClient(client, queue, clientGone)
 		client.Close()
-		for range queue { //nolint:revive // emptied so that fromBroker can end
+		for range queue { // emptied so that fromBroker can end
 		}
 	})
 	p.toBroker(broker, reader)

@@ -86,7 +86,7 @@ func checkWrongPassword(t *trial) {
 
 func checkSilentBroker(t *trial) {
 	t.useSecret()
-	t.relay("127.0.0.1", nil).stall()
+	t.relay("127.0.0.1").stall()
 	for _, attempt := range []func(context.Context) error{t.firstUse, t.subscribeError} {
 		ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
 		t.expectFailure(attempt(ctx), "")
@@ -97,7 +97,7 @@ func checkSilentBroker(t *trial) {
 // checkCloseUnblocksPublish also shows that the client's own queue is bounded.
 func checkCloseUnblocksPublish(t *trial) {
 	const maxQueuedBytes, paddingBytes = 512 << 20, 16_000
-	relay := t.relay("127.0.0.1", nil)
+	relay := t.relay("127.0.0.1")
 	out, _ := t.roundTrip()
 	relay.stall()
 	var calls atomic.Int64
@@ -127,7 +127,7 @@ func checkCloseUnblocksPublish(t *trial) {
 }
 
 func checkBrokerDeath(t *trial) {
-	relay := t.relay("127.0.0.1", nil)
+	relay := t.relay("127.0.0.1")
 	out, in := t.roundTrip()
 	relay.server.Close()
 	if t.await(in.ended, "Receive to notice") == nil {
@@ -155,7 +155,7 @@ func checkIPv6(t *trial) {
 		t.Skip("this machine has no IPv6 loopback")
 	}
 	listener.Close()
-	t.relay("::1", nil)
+	t.relay("::1")
 	t.roundTrip()
 }
 

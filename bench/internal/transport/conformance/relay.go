@@ -22,13 +22,14 @@ type relay struct {
 	resume func()
 }
 
-// relay sends the trial's clients through a new relay, which speaks TLS to them if given a config.
-func (t *trial) relay(host string, config *tls.Config) *relay {
-	r := t.startRelay(host, config)
+// relay sends the trial's clients through a new relay.
+func (t *trial) relay(host string) *relay {
+	r := t.startRelay(host, nil)
 	t.redirect(r.server.Address())
 	return r
 }
 
+// relayPublishers is relay for URL alone, with TLS towards the clients.
 func (t *trial) relayPublishers(config *tls.Config) {
 	t.URL = t.withHost(t.URL, t.startRelay("127.0.0.1", config).server.Address())
 }

@@ -114,6 +114,33 @@ func TestPersistentSessionsOnMochi(t *testing.T) {
 	t.Run("3.1.1", func(t *testing.T) { checkPersistentSession(t, url+"?version=3.1.1", 2, "") })
 }
 
+func TestASessionResumedUnderLoadKeepsEveryMessageOnceAndInOrder(t *testing.T) {
+	const count, perConnection = 8000, 250
+	opened := open(t, startBroker(t, "mqtt").URL(), 2, "")
+	persistent := transport.Subscription{Filters: wholeFeed.Filters, Persistent: true}
+	in := subscriberOn(t, opened, "in", persistent)
+	out, _ := publisherOn(t, opened)
+	go func() { _ = out.Publish(numbered(0, count, 0), 0) }()
+	for next := 0; next < count && !t.Failed(); in = subscriberOn(t, opened, "in", persistent) {
+		current, leaveAt := in, min(next+perConnection, count)
+		limit := time.AfterFunc(patience, func() { current.Close() })
+		must(t, in.Receive(func(batch []transport.Delivery) {
+			for _, delivery := range batch {
+				if string(delivery.Payload) != fmt.Sprint(next) && !t.Failed() {
+					t.Errorf("received message %s, want %d", delivery.Payload, next)
+				}
+				next++
+			}
+			if next >= leaveAt {
+				in.Close()
+			}
+		}))
+		if !limit.Stop() {
+			t.Errorf("message %d never came", next)
+		}
+	}
+}
+
 func checkPersistentSession(t *testing.T, url string, qos int, client string) {
 	opened := open(t, url, qos, client)
 	out, _ := publisherOn(t, opened)
@@ -161,7 +188,7 @@ func TestReceivingDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations a batch", allocations)
 	}
 	in.Close()
-	for range batches { //nolint:revive // lets Receive end
+	for range batches { // lets Receive end
 	}
 }
 
