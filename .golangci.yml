@@ -7,6 +7,7 @@ linters:
   settings:
     misspell:
       mode: restricted
+      ignore-rules: [mosquitto]
     depguard:
       rules:
         results:
