@@ -14,7 +14,6 @@ type offer struct {
 	family      *family
 	line        sport.Quarters
 	firstCell   int32
-	margin      float32
 	rowsPerTick uint8
 	isWanted    bool // the books should have it open
 	// createdBy has, for each book, the sequence of the message that introduced its market.
@@ -150,7 +149,7 @@ func (f *fixture) addOffer(fam *family, line sport.Quarters, rows []row) {
 	}
 	f.offers = append(f.offers, offer{
 		rows: rows, markets: f.wire.marketsOf(fam, line, books), family: fam, line: line,
-		firstCell: int32(len(f.cells)), margin: float32(fam.Margin), rowsPerTick: uint8(rowsPerTick),
+		firstCell: int32(len(f.cells)), rowsPerTick: uint8(rowsPerTick),
 		isWanted: true, createdBy: make([]uint64, len(books)),
 	})
 	f.cells = append(f.cells, make([]cell, len(books)*(1+len(rows)))...)

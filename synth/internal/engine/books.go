@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tickstorm/tickstorm/synth/internal/sport"
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
@@ -15,16 +16,24 @@ const (
 // book is one of the sources that price every fixture.
 type book struct {
 	marginScale float32
+	isSharp     bool
 	reactionSec float64 // the mean time that it takes to reprice after an event
 	provenance  string
 	openbook.Source
+}
+
+func (b *book) marginOn(market *sport.Market) float32 {
+	if b.isSharp && market.SharpMargin > 0 {
+		return float32(market.SharpMargin)
+	}
+	return float32(market.Margin) * b.marginScale
 }
 
 // newBooks starts with a mass-market book and a sharp one. The rest cycle through a range.
 func newBooks(count int) []book {
 	styles := []book{
 		{marginScale: 1, reactionSec: 1.2, provenance: "official"},
-		{marginScale: 0.53, reactionSec: 0.5, provenance: "licensed"},
+		{marginScale: 0.53, isSharp: true, reactionSec: 0.5, provenance: "licensed"},
 		{marginScale: 1.25, reactionSec: 2.5, provenance: "observed"},
 		{marginScale: 0.8, reactionSec: 0.9, provenance: "licensed"},
 		{marginScale: 1.1, reactionSec: 1.8, provenance: "observed"},

@@ -22,6 +22,7 @@ type fixture struct {
 	liveMargin               float32
 	ticks                    int32 // held for conflation
 	spell                    uint8
+	isReacting               bool // some book has a duty
 	untilDigest              uint8
 	picks                    []uint16 // offers, each repeated by its weight
 	offers                   []offer
@@ -95,8 +96,9 @@ func (f *fixture) planAhead() {
 	if len(f.incidents) > 0 {
 		f.eventUs = min(f.eventUs, f.incidents[0].atUs)
 	}
+	f.isReacting = false
 	for _, d := range f.duties {
-		f.eventUs = min(f.eventUs, d.atUs)
+		f.eventUs, f.isReacting = min(f.eventUs, d.atUs), f.isReacting || d.atUs != neverUs
 	}
 	f.setTickRate()
 }

@@ -35,7 +35,8 @@ type family struct {
 
 // marketWire is one book's market on one line.
 type marketWire struct {
-	key uint64
+	key                 uint64
+	margin, marginScale float32 // before the start, and the book's scale for what play adds
 	// heads is the start of its entry in an odds change, up to the first outcome, by new status.
 	heads      [closed + 1]string
 	id         openbook.MarketID
@@ -146,6 +147,7 @@ func (w *sportWire) marketsOf(fam *family, line sport.Quarters, books []book) []
 		id.Source = books[i].ID
 		m := &markets[i]
 		m.id, m.key, m.provenance = id, id.Key(), books[i].provenance
+		m.margin, m.marginScale = books[i].marginOn(fam.Market), books[i].marginScale
 		for s := range m.heads {
 			text = w.json.Append(text[:0], new(m.entry(status(s), nil)))
 			m.heads[s] = string(text[:len(text)-1]) + `,"outcomes":[`

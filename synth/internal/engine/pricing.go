@@ -22,16 +22,22 @@ const (
 	incidentSpellUs = 30e6
 )
 
-// reprice brings count rows of a quote up to date, going round from first, and marks those that
-// move as unsent. It reports whether any did, and whether any of them has a price.
+// reprice brings count rows of a quote up to date, going round from first, and of the rest those
+// that are out by half the margin. It marks the rows that move as unsent, and reports whether any
+// did, and whether any has a price.
 func (f *fixture) reprice(q quote, first, count int) (moved, priced bool) {
-	overround := 1 + (q.margin+f.liveMargin)*f.engine.books[q.ref.book()].marginScale
-	key, cells := q.market().key, q.cells[1:]
-	for i := first; count > 0; count-- {
+	market, cells := q.market(), q.cells[1:]
+	key, margin := market.key, market.margin+f.liveMargin*market.marginScale
+	i := first
+	for done := range cells {
 		r, c := &q.rows[i], cells[i]
 		rung := ladder.Withdrawn
 		if p := float32(r.bet.Chance(f.match, q.line)); p > 0 && p < nearCertain {
-			rung, priced = ladder.Nearest(p*(1+(1-p)*leanStep*float32(c.lean()))*overround), true
+			implied := p * (1 + (1-p)*leanStep*float32(c.lean())) * (1 + margin)
+			rung, priced = ladder.Nearest(implied), true
+			if done >= count && ladder.Nearest(implied*(1+margin/2)) <= c.rung() && c.rung() <= ladder.Nearest(implied*(1-margin/2)) {
+				rung = c.rung()
+			}
 		}
 		if was := c.rung(); rung != was {
 			f.digest += openbook.PriceCell(key, r.key, ladder.Prices[rung].Hash, false) -
@@ -49,7 +55,8 @@ func (f *fixture) reprice(q quote, first, count int) (moved, priced bool) {
 func (f *fixture) tick() {
 	random := f.random.Uint64()
 	q := f.quote(int(f.picks[pick(random, len(f.picks))]), pick(random>>16, len(f.engine.books)))
-	if q.status() == open {
+	// A book that has yet to react would price this market on news that its others lack.
+	if q.status() == open && (!f.isReacting || f.duties[q.ref.book()].atUs == neverUs) {
 		cells := q.cells[1:]
 		first := pick(random>>32, len(cells))
 		lean := cells[first].lean() + int(random>>47&2) - 1

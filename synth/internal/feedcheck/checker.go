@@ -3,9 +3,10 @@
 package feedcheck
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/bytedance/sonic"
 )
 
 // Rule names what a feed got wrong.
@@ -41,6 +42,8 @@ type Checker struct {
 
 	standard   *Standard
 	publishers map[string]*publisher
+	finished   map[string][]*mainHistory // by sport
+	closing    map[marketID][]float64    // overrounds at the start of play
 	breaches   map[Rule]int
 	current    *message
 }
@@ -61,6 +64,7 @@ func New(standard *Standard) *Checker {
 	return &Checker{
 		Seen: map[string]int{}, Graded: map[string]int{},
 		standard: standard, publishers: map[string]*publisher{}, breaches: map[Rule]int{},
+		finished: map[string][]*mainHistory{}, closing: map[marketID][]float64{},
 	}
 }
 
@@ -73,7 +77,7 @@ func (c *Checker) fail(rule Rule, format string, args ...any) {
 }
 
 func (c *Checker) decode(text []byte, into any) bool {
-	err := json.Unmarshal(text, into)
+	err := sonic.ConfigStd.Unmarshal(text, into)
 	if err != nil {
 		c.fail(Schema, "%v", err)
 	}

@@ -89,7 +89,7 @@ func TestPlantedViolationsAreFound(t *testing.T) {
 		{18, `"sequence":18`, `"sequence":19`, Sequence, "follows 17"},
 		{18, `"sequence":18`, `"sequence":17`, Sequence, "follows 17"},
 		{18, `{}`, `{"name":"P"}`, Schema, "control message"},
-		{18, `{}`, `{`, Schema, "unexpected end"},
+		{18, `{}`, `{`, Schema, ""},
 		{5, `{"id":"l"`, `{"id":"x"`, Reference, "unknown league"},
 		{5, `{"id":"a"`, `{"id":"x"`, Reference, "unknown participant"},
 		{1, `"book"`, `"other"`, Reference, "unknown source"},

@@ -15,8 +15,11 @@ type fixture struct {
 	grades     map[string]*standingGrade
 	// settledScores holds, by sequence, the scores that a grade could be based on.
 	settledScores map[uint64]score
-	correctedAt   uint64 // the sequence of the latest correction
-	pricedAt      string // datePublished of the latest change to a market
+	correctedAt   uint64                 // the sequence of the latest correction
+	pricedAt      string                 // datePublished of the latest change to a market
+	repriced      []*market              // since the last check of the board
+	related       map[marketID][]*market // by source, segment and basis
+	main          mainHistory
 }
 
 type standingGrade struct {
@@ -29,7 +32,7 @@ func (c *Checker) addToFixture(p *publisher, m *message) {
 	if f == nil && m.Object == "fixture" && m.introduces() {
 		f = &fixture{
 			id: m.ID, markets: map[marketID]*market{}, grades: map[string]*standingGrade{},
-			settledScores: map[uint64]score{},
+			settledScores: map[uint64]score{}, related: map[marketID][]*market{},
 		}
 		p.fixtures[m.ID] = f
 	}
@@ -38,9 +41,8 @@ func (c *Checker) addToFixture(p *publisher, m *message) {
 		return
 	}
 	// One repricing can take several messages, so a board is judged once its instant is over.
-	if f.pricedAt != "" && f.pricedAt != m.DatePublished {
+	if f.pricedAt != m.DatePublished {
 		c.checkBoard(f)
-		f.pricedAt = ""
 	}
 	switch m.Object {
 	case "fixture":
@@ -91,6 +93,9 @@ func (c *Checker) addFixture(p *publisher, f *fixture, m *message) {
 	if m.Action == "delete" {
 		c.checkSettled(f)
 		delete(p.fixtures, f.id)
+		if f.main.market != nil {
+			c.finished[m.Sport] = append(c.finished[m.Sport], &f.main)
+		}
 	}
 }
 
@@ -132,6 +137,10 @@ func (c *Checker) addScore(p *publisher, f *fixture, m *message) {
 	f.score = before.merged(change)
 	if change.CurrentSegment != "" && f.score.segment(change.CurrentSegment).Status == "" {
 		c.fail(Reference, "the current segment %s is not listed", change.CurrentSegment)
+	}
+	if before.EventStatus == "scheduled" && f.score.EventStatus == "live" {
+		f.main.liveAt = c.now()
+		c.noteClosingPrices(f)
 	}
 	if change.Correction {
 		f.correctedAt = m.Sequence
@@ -181,6 +190,7 @@ func (c *Checker) addMarket(p *publisher, f *fixture, m *message) {
 			c.fail(Reference, "%v is created twice", change.marketID)
 		}
 		f.markets[change.marketID] = change
+		f.related[change.kin()] = append(f.related[change.kin()], change)
 	}
 	listed := c.listed(f, change.marketID)
 	if listed == nil {
@@ -188,6 +198,7 @@ func (c *Checker) addMarket(p *publisher, f *fixture, m *message) {
 	}
 	if m.Action == "delete" {
 		delete(f.markets, change.marketID)
+		listed.Status, listed.bets = "", nil
 		return
 	}
 	if change.Status == "void" && (m.MsgType == "" || len(m.References) == 0) {
@@ -201,6 +212,7 @@ func (c *Checker) addMarket(p *publisher, f *fixture, m *message) {
 		c.require(p, "player", ref(row.Player))
 	}
 	c.setStatus(f, listed, change.Status)
+	c.followMain(f, listed, 0)
 }
 
 func (c *Checker) listed(f *fixture, id marketID) *market {
@@ -217,7 +229,7 @@ func (c *Checker) setStatus(f *fixture, m *market, status string) {
 	}
 	m.Status = status
 	c.requireShutIfDown(f, m)
-	f.pricedAt = c.current.DatePublished
+	f.pricedAt, f.repriced = c.current.DatePublished, append(f.repriced, m)
 }
 
 func (c *Checker) addOdds(f *fixture, m *message) {
@@ -233,11 +245,15 @@ func (c *Checker) addOdds(f *fixture, m *message) {
 		if f.score.segment(moved.Segment).Status == "down" {
 			c.fail(Lifecycle, "%v moves on a segment that is down", moved.marketID)
 		}
+		prices := 0
 		for _, row := range moved.Outcomes {
 			held := listed.row(&row)
 			if held == nil {
 				c.fail(Reference, "%v has no row %v", moved.marketID, row.outcomeID)
 				continue
+			}
+			if was, is := held.implied(), row.implied(); was > 0 && is > 0 && was != is {
+				prices++
 			}
 			if row.Odds != nil {
 				held.Odds = row.Odds
@@ -245,6 +261,7 @@ func (c *Checker) addOdds(f *fixture, m *message) {
 			held.Active = cmp.Or(row.Active, held.Active)
 		}
 		c.setStatus(f, listed, moved.Status)
+		c.followMain(f, listed, prices)
 	}
 }
 

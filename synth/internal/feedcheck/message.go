@@ -56,6 +56,7 @@ type market struct {
 	Outcomes []outcome
 
 	grade string // the grade that stands, if any
+	bets  []bet  // its priced rows, as of the last check of the board
 }
 
 type outcomeID struct {

@@ -10,49 +10,60 @@ const (
 // below it, so a book adds up to a little less than the margin would have it.
 const shortestOdds = 1.01
 
-// bet wins when a quantity ends above, or else below, a threshold.
+// bet wins when the quantity that its scale names ends above, or else below, a threshold.
 type bet struct {
-	on        marketID
+	scale     string
 	threshold float64
 	above     bool
 	implied   float64
 }
 
-// quantity is what a group of related markets is about.
-type quantity struct{ source, segment, basis, name string }
+// kin is what related markets have in common.
+func (id marketID) kin() marketID {
+	return marketID{Source: id.Source, Segment: id.Segment, Basis: id.Basis}
+}
 
 func (c *Checker) checkBoard(f *fixture) {
-	related := map[quantity][]bet{}
-	for id, m := range f.markets {
-		if m.Status != "open" {
+	for _, m := range f.repriced {
+		if m.bets = m.bets[:0]; m.Status != "open" {
 			continue
 		}
 		c.checkOverround(m)
 		for i := range m.Outcomes {
-			row := &m.Outcomes[i]
-			if name, b := asBet(m, row); name != "" && b.implied > 0 {
-				about := quantity{id.Source, id.Segment, id.Basis, name}
-				related[about] = append(related[about], b)
+			if b := asBet(m, &m.Outcomes[i]); b.scale != "" && b.implied > 0 {
+				m.bets = append(m.bets, b)
 			}
 		}
 	}
-	for _, bets := range related {
-		for _, up := range bets {
-			for _, down := range bets {
-				coverAll := up.above && !down.above && up.threshold <= down.threshold
-				if coverAll && up.on != down.on && up.implied+down.implied < 1 {
-					c.fail(Contradiction, "%+v and %+v are a sure profit", up, down)
-				}
+	for _, m := range f.repriced {
+		for _, other := range f.related[m.kin()] {
+			if other != m && sureProfit(m.bets, other.bets) {
+				c.fail(Contradiction, "%v %v and %v %v hold a sure profit", m.marketID, m.bets, other.marketID, other.bets)
 			}
 		}
 	}
+	f.repriced = f.repriced[:0]
 }
 
-// asBet puts a row on the scale that it shares with other markets, and names the scale.
-func asBet(m *market, row *outcome) (string, bet) {
-	b := bet{on: m.marketID, implied: row.implied(), above: row.Side == "home" || row.Side == "over" || row.Side == "home-or-draw"}
+// sureProfit looks for a bet from each list that between them cover every result, for less than
+// they pay.
+func sureProfit(these, those []bet) bool {
+	for _, a := range these {
+		for _, b := range those {
+			coverAll := a.above && !b.above && a.threshold <= b.threshold || b.above && !a.above && b.threshold <= a.threshold
+			if coverAll && a.implied+b.implied < 1 && a.scale == b.scale {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// asBet puts a row on the scale that it shares with other markets, if there is one.
+func asBet(m *market, row *outcome) bet {
+	b := bet{implied: row.implied(), above: row.Side == "home" || row.Side == "over" || row.Side == "home-or-draw"}
 	if row.Side == "draw" || row.Side == "home-or-away" {
-		return "", b
+		return b
 	}
 	outward := -0.5
 	if b.above {
@@ -64,22 +75,22 @@ func asBet(m *market, row *outcome) (string, bet) {
 		if m.has("draw") {
 			b.threshold += outward
 		}
-		return "margin", b
+		b.scale = "margin"
 	case "double-chance":
 		b.threshold = -outward
-		return "margin", b
+		b.scale = "margin"
 	case "outright-winner":
 		b.threshold = 1.5
-		return "position of " + row.Participant, b
+		b.scale = "position of " + row.Participant
 	case "top-n":
 		b.threshold, b.above = m.line()+0.5, row.Side == "no"
-		return "position of " + row.Participant, b
+		b.scale = "position of " + row.Participant
 	}
 	if row.Side == "over" || row.Side == "under" {
 		b.threshold = m.line()
-		return m.kind() + row.Participant + row.Player, b
+		b.scale = m.kind() + row.Participant + row.Player
 	}
-	return "", b
+	return b
 }
 
 func (m *market) has(side string) bool {
@@ -100,7 +111,7 @@ func (m *market) books() map[string]float64 {
 		winners = 2
 	case m.kind() == "top-n" && !perSubject:
 		winners = m.line()
-	case m.has("yes") && !perSubject:
+	case m.has("yes") && !perSubject, m.kind() == "win-to-nil":
 		return nil
 	}
 	sums, unpriced := map[string]float64{}, map[string]bool{}
@@ -130,4 +141,19 @@ func (c *Checker) checkOverround(m *market) {
 			c.fail(Overround, "%v adds up to %.3f", m.marketID, sum)
 		}
 	}
+}
+
+func (c *Checker) noteClosingPrices(f *fixture) {
+	for id, m := range f.markets {
+		if sum, ok := m.books()[""]; ok && m.Status == "open" {
+			id.Line = ""
+			c.closing[id] = append(c.closing[id], sum-1)
+		}
+	}
+}
+
+// ClosingOverround is the mean overround, over all lines, of a source's market at the start of play.
+func (c *Checker) ClosingOverround(source, marketType, segment, basis string) float64 {
+	mean, _ := meanAndVariance(c.closing[marketID{Source: source, MarketType: marketType, Segment: segment, Basis: basis}])
+	return mean
 }

@@ -25,11 +25,14 @@ type Market struct {
 	// Margin is the overround that the first source takes before the start: 0.054 is 5.4%.
 	// Other sources scale it, and all widen it in play.
 	Margin float64
+	// SharpMargin is the same for a sharp source, where it is known. 0 scales Margin.
+	SharpMargin float64
 	// Weight is how often the market is re-quoted, as a multiple of State.Activity: 1 for the
 	// main market. It applies to each open line.
 	Weight float64
 	// RowsPerTick limits a re-quote to that many rows, as in a race, where runners move one or
-	// two at a time. 0 re-quotes them all, as Event.Reprice always does.
+	// two at a time, and any whose price has gone stale. 0 re-quotes them all, as
+	// Event.Reprice always does.
 	RowsPerTick int
 	// PreMatchOnly closes the market at the start.
 	PreMatchOnly bool

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -46,6 +47,61 @@ func totals(m sport.Match, unit string) (bySide [2]float64) {
 func both(m sport.Match, unit string) float64 {
 	bySide := totals(m, unit)
 	return bySide[0] + bySide[1]
+}
+
+func TestSoccerFigures(t *testing.T) {
+	var goals, homeGoals, awayGoals, corners, yellows, reds, goalless, minutes sample
+	var results [3]sample
+	var blocks [6]float64
+	s := Find("soccer")
+	for seed := range 30000 {
+		var counted float64
+		var halfSec [2]int
+		m := playOut(s, seed, func(m sport.Match, event sport.Event) {
+			state := m.State()
+			if state.Status == sport.Scheduled {
+				return
+			}
+			half := state.Current - slices.Index(s.Segments, "1st-half")
+			halfSec[half] = state.Clock.ElapsedSec
+			if event.Incident == "goal" {
+				blocks[3*half+min(state.Clock.ElapsedSec/900, 2)]++
+				counted++
+			}
+		})
+		final := totals(m, "goals")
+		if counted != final[0]+final[1] {
+			t.Fatalf("seed %d: %v goals were scored, but it ended %v", seed, counted, final)
+		}
+		goals.add(counted)
+		homeGoals.add(final[0])
+		awayGoals.add(final[1])
+		goalless.tally(counted == 0)
+		results[0].tally(final[0] > final[1])
+		results[1].tally(final[0] == final[1])
+		results[2].tally(final[0] < final[1])
+		corners.add(both(m, "corners"))
+		yellows.add(both(m, "yellowCards"))
+		reds.add(both(m, "redCards"))
+		minutes.add(float64(halfSec[0]+halfSec[1]) / 60)
+	}
+	near(t, "goals", goals.mean(), 2.83)
+	near(t, "their variance", goals.variance(), 2.82)
+	near(t, "home goals", homeGoals.mean(), 1.55)
+	near(t, "away goals", awayGoals.mean(), 1.27)
+	near(t, "goals in the first half", (blocks[0]+blocks[1]+blocks[2])/goals.sum, 0.45)
+	for block, share := range []float64{0.126, 0.129, 0.164, 0.167, 0.168, 0.246} {
+		near(t, fmt.Sprintf("goals from minute %d", 15*block), blocks[block]/goals.sum, share)
+	}
+	near(t, "home wins", results[0].mean(), 0.436)
+	near(t, "draws", results[1].mean(), 0.252)
+	near(t, "away wins", results[2].mean(), 0.312)
+	near(t, "0-0", goalless.mean(), 0.061)
+	near(t, "corners", corners.mean(), 9.69)
+	near(t, "their variance", corners.variance(), 11.25)
+	near(t, "yellow cards", yellows.mean(), 4.14)
+	near(t, "red cards", reds.mean(), 0.19)
+	near(t, "minutes played", minutes.mean(), 101.58)
 }
 
 func TestTennisFigures(t *testing.T) {

@@ -46,7 +46,7 @@ const (
 
 // blockShares is the share of goals in each quarter of an hour. The last of each half includes
 // its stoppage time.
-var blockShares = [2][3]float64{{0.130, 0.133, 0.170}, {0.163, 0.164, 0.240}}
+var blockShares = [2][3]float64{{0.133, 0.135, 0.171}, {0.162, 0.163, 0.236}}
 
 // happening is what a match does next.
 type happening uint8

@@ -38,8 +38,14 @@ const (
 	wideMargin   = 0.3
 )
 
+// sharpMargins gives a sharp book's overround for each of those that has been measured.
+var sharpMargins = map[float64]float64{resultMargin: 0.029, totalMargin: 0.026, asianMargin: 0.02}
+
 func market(kind string, period int, tier sport.Tier, margin, weight float64, rows []sport.Row) sport.Market {
-	return sport.Market{Type: kind, Segment: period, Basis: "goals", Tier: tier, Margin: margin, Weight: weight, Rows: rows}
+	return sport.Market{
+		Type: kind, Segment: period, Basis: "goals", Tier: tier, Rows: rows,
+		Margin: margin, SharpMargin: sharpMargins[margin], Weight: weight,
+	}
 }
 
 func withLines(m sport.Market, open int, step float64) sport.Market {
