@@ -75,8 +75,8 @@ func groupLimit(index int, expression string) change {
 
 func achieved(rate float64) change { return func(r *results.Result) { r.Rate.Achieved = rate } }
 
-func blocked(ofNineSeconds time.Duration) change {
-	return func(r *results.Result) { r.Generator.BehindNs, r.Generator.BlockedNs = 9e9, int64(ofNineSeconds) }
+func blocked(part time.Duration) change {
+	return func(r *results.Result) { r.Generator.BehindNs, r.Generator.BlockedNs = 9e9, int64(part) }
 }
 
 func stage(name results.Stage, samples results.Histogram) change {
@@ -100,9 +100,7 @@ func floors(thirds ...time.Duration) change {
 	}
 }
 
-func clocks(uncertainty time.Duration) change {
-	return func(r *results.Result) { r.Fleet = &results.Fleet{Workers: 2, ClockUncertaintyNs: int64(uncertainty)} }
-}
+func clocks(r *results.Result) { r.Fleet = &results.Fleet{Workers: 2, ClockUncertaintyNs: int64(ms)} }
 
 func unpaced(r *results.Result)     { r.Rate.Target = nil }
 func unsent(r *results.Result)      { r.Messages.Unsent = 3 }
@@ -213,13 +211,13 @@ func TestVerdict(t *testing.T) {
 		"busy on purpose":          {all{busy, scripted}, pass, ""},
 		"busy subscribers overall": {all{func(r *results.Result) { r.Generator.SubscriberShare = 0.91 }}, ours, "cores"},
 
-		"clocks leave no doubt":    {all{clocks(ms), limit("endToEnd.p99<4ms")}, pass, ""},
-		"clocks could fail it":     {all{clocks(ms), limit("endToEnd.p99<2.5ms")}, unknown, "clocks"},
-		"clocks could pass it":     {all{clocks(ms), limit("endToEnd.p99<1.5ms")}, unknown, "clocks"},
-		"clocks cannot save it":    {all{clocks(ms), limit("endToEnd.p99<0.5ms")}, fail, "misses"},
-		"one clock times apply":    {all{clocks(ms), limit("apply.max<2us"), stage(results.Apply, constant(1000, 1))}, pass, ""},
-		"negative within the sway": {all{clocks(ms), stage(results.Transit, constant(-ms, 1))}, pass, ""},
-		"negative beyond it":       {all{clocks(ms), stage(results.Transit, constant(-2*ms, 1))}, unknown, "2 ms before it was sent"},
+		"clocks leave no doubt":    {all{clocks, limit("endToEnd.p99<4ms")}, pass, ""},
+		"clocks could fail it":     {all{clocks, limit("endToEnd.p99<2.5ms")}, unknown, "clocks"},
+		"clocks could pass it":     {all{clocks, limit("endToEnd.p99<1.5ms")}, unknown, "clocks"},
+		"clocks cannot save it":    {all{clocks, limit("endToEnd.p99<0.5ms")}, fail, "misses"},
+		"one clock times apply":    {all{clocks, limit("apply.max<2us"), stage(results.Apply, constant(1000, 1))}, pass, ""},
+		"negative within the sway": {all{clocks, stage(results.Transit, constant(-ms, 1))}, pass, ""},
+		"negative beyond it":       {all{clocks, stage(results.Transit, constant(-2*ms, 1))}, unknown, "2 ms before it was sent"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := judged(test.changes...)

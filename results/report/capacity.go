@@ -65,7 +65,7 @@ func capacityTiles(r *results.Result) []tile {
 	}
 	tiles := []tile{
 		{Label: "Capacity" + when(c.AtLeast, ", at least"), Value: Number(c.Value), Note: loadUnit(c)},
-		{Label: "Throughput", Value: Number(c.MessagesPerSec) + " msg/s", Note: Number(c.MegabytesPerSec) + " MB/s of payload"},
+		{Label: "Messages a second", Value: Number(c.MessagesPerSec), Note: Number(c.MegabytesPerSec) + " MB/s of payload"},
 		latencyTile(r, "p99 latency there", results.EndToEnd, 99),
 	}
 	if c.Headroom > 0 {
@@ -94,5 +94,5 @@ func capacityFigure(r *results.Result) figure {
 	if c.Value > 0 {
 		curve.Rules = append(curve.Rules, chart.Rule{Name: "capacity", Colour: chart.Good, At: c.Value, Upright: true})
 	}
-	return figure{"Latency against load", "Each point is one trial, from a message being due until it is in the consumer's book.", curve}
+	return figure{"Latency against load", "Each point is the endToEnd latency of one trial.", curve}
 }

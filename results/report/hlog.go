@@ -23,7 +23,7 @@ func writeIntervalLog(w io.Writer, r *results.Result) error {
 	for _, second := range r.Series {
 		highestNs = max(highestNs, second.EndToEnd.Max)
 	}
-	interval := hdrhistogram.New(1, highestNs, 3)
+	interval := hdrhistogram.New(1, highestNs, 2) // the precision of the series
 	for i, second := range r.Series {
 		interval.Reset()
 		for _, bucket := range second.EndToEnd.Buckets {

@@ -71,7 +71,7 @@ func subtitle(r *results.Result) string {
 }
 
 func runTiles(r *results.Result) []tile {
-	rate := tile{Label: "Published", Value: Number(r.Rate.Achieved) + " msg/s", Note: rateTarget(r.Rate)}
+	rate := tile{Label: "Messages a second", Value: Number(r.Rate.Achieved), Note: rateTarget(r.Rate)}
 	if r.Messages.Expected == 0 {
 		return []tile{rate, {Label: "Payload", Value: Bytes(r.Rate.BytesPerSec) + "/s"}, latencyTile(r, "Send lag, p99", results.SendLag, 99)}
 	}

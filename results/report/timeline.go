@@ -89,7 +89,7 @@ func timeFigures(r *results.Result) []figure {
 	}
 	each := when(secondsPerSpan(r) > 1, fmt.Sprintf(" Each point covers %d seconds.", secondsPerSpan(r)))
 	return []figure{
-		{"Latency", "endToEnd, by when each message was due." + when(len(r.Incidents) > 0, " Larger marks are more incidents.") + each, latency},
+		{"Latency", "endToEnd, by when each message was due." + when(len(r.Incidents) > 0, " The marks above are incidents, taller where there were more.") + each, latency},
 		{"Messages a second", "The lines part when the publishers or the broker fall behind." + each, rate},
 	}
 }

@@ -8,10 +8,13 @@ import (
 	"time"
 )
 
-// Duration writes nanoseconds to three significant digits: "51.2 us", "25 ms", "2h0m0s".
+// Duration writes nanoseconds to three significant digits: "51.2 us", "25 ms", "1.5 h".
 func Duration(ns int64) string {
-	if size := math.Abs(float64(ns)); size >= float64(10*time.Minute) {
-		return time.Duration(ns).Round(time.Second).String()
+	switch d := time.Duration(ns); {
+	case d.Abs() >= time.Hour:
+		return Number(d.Hours()) + " h"
+	case d.Abs() >= 2*time.Minute:
+		return Number(d.Minutes()) + " min"
 	}
 	return scaled(float64(ns), "ns", "us", "ms", "s")
 }

@@ -75,7 +75,7 @@ type Shade struct {
 	From, Until float64
 }
 
-// Events is a row of marks above the chart, each as large as its count.
+// Events is a row of marks above the chart, each as tall as its count.
 type Events struct {
 	Name   string
 	Colour Colour
@@ -130,7 +130,7 @@ func (c Chart) Legend() []Key {
 		add(Key{shade.Name, tint, "shade"})
 	}
 	for _, events := range c.Events {
-		add(Key{events.Name, events.Colour, "dot"})
+		add(Key{events.Name, events.Colour, "mark"})
 	}
 	return keys
 }

@@ -3,7 +3,6 @@ package chart
 import (
 	"fmt"
 	"image/color"
-	"math"
 	"slices"
 	"strings"
 
@@ -17,10 +16,10 @@ import (
 
 // Sizes are about the pixels that the page gives them.
 const (
-	wideWidth, halfWidth = 990, 480
-	height               = 270
-	eventRowHeight       = 13
-	margin               = 8
+	wideWidth, narrowWidth = 990, 480
+	height                 = 270
+	eventRowHeight         = 16
+	margin                 = 8
 )
 
 // drawing is a chart on its way to SVG. It is the plotter of everything but the axes and grid.
@@ -32,7 +31,7 @@ type drawing struct {
 // SVG draws a chart that is not empty, as an element to put in a page.
 func (c Chart) SVG() (string, error) {
 	d := &drawing{Chart: c}
-	width, xLabels := vg.Length(halfWidth), 7.0
+	width, xLabels := vg.Length(narrowWidth), 7.0
 	if c.Wide {
 		width, xLabels = wideWidth, 12
 	}
@@ -131,14 +130,24 @@ func (d *drawing) Plot(c draw.Canvas, p *plot.Plot) {
 			}
 		}
 	}
-	for row, events := range d.Events {
-		most := 2.0 // so that lone events get a middling mark
+	d.drawEvents(c, x)
+}
+
+// drawEvents draws a row of small bars for each kind, all on one scale.
+func (d *drawing) drawEvents(c draw.Canvas, x func(float64) vg.Length) {
+	most, crowd := 1.0, 1
+	for _, events := range d.Events {
+		crowd = max(crowd, len(events.Counts))
 		for _, count := range events.Counts {
 			most = max(most, count.Y)
 		}
+	}
+	halfWidth := min(3, c.Size().X/vg.Length(3*crowd))
+	for row, events := range d.Events {
+		bottom := c.Max.Y + margin/2 + vg.Length(row*eventRowHeight)
 		for _, count := range events.Counts {
-			mark := draw.GlyphStyle{Shape: draw.CircleGlyph{}, Color: d.paint(events.Colour), Radius: vg.Length(max(5*math.Sqrt(max(count.Y, 0)/most), 1))}
-			c.DrawGlyphNoClip(mark, vg.Point{X: x(count.X), Y: c.Max.Y + margin + vg.Length(row*eventRowHeight)})
+			tallness := vg.Length(3 + (eventRowHeight-5)*max(count.Y, 0)/most)
+			fillRectangle(c, d.paint(events.Colour), x(count.X)-halfWidth, x(count.X)+halfWidth, bottom, bottom+tallness)
 		}
 	}
 }
