@@ -28,6 +28,8 @@ type Config struct {
 	// Listen is where to serve /metrics, /asyncapi.json and the publishers' pull side. A bare
 	// ":port" means loopback.
 	Listen string
+	// DrainLimit bounds the wait for deliveries after the window. The default is 30 s.
+	DrainLimit time.Duration
 	// Progress is called a few times a second from one goroutine.
 	Progress func(Progress)
 	// Worker, when set, makes this run one share of a fleet's.

@@ -12,14 +12,15 @@ import (
 
 // Outline is what a run would do.
 type Outline struct {
-	Hosts   []string // URLs without credentials
-	Users   []string // of the first connection in each role
-	Topics  []string // filters that cover what is published
-	Filters []string // what the first member of each group subscribes to
+	Hosts   []string `json:"hosts"`   // URLs without credentials
+	Users   []string `json:"users"`   // of the first connection in each role
+	Topics  []string `json:"topics"`  // filters that cover what is published
+	Filters []string `json:"filters"` // what the first member of each group subscribes to
 	// PeakRate is the messages in the busiest second, and MeanRate the messages a second, over the
 	// first Covered of the run. Both are 0 when it is unpaced.
-	PeakRate, MeanRate float64
-	Covered            time.Duration
+	PeakRate float64       `json:"peakRate"`
+	MeanRate float64       `json:"meanRate"`
+	Covered  time.Duration `json:"coveredNs"`
 }
 
 // planBudget bounds the simulating that an outline's rates come from.

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,6 +106,7 @@ func newRun(config Config) (*run, error) {
 		return nil, err
 	}
 	r := &run{config: config, scenario: s, worker: config.Worker, limits: defaultLimits(s), window: newWindow(), preciseSleep: clock.Sleep}
+	r.limits.drain = cmp.Or(config.DrainLimit, r.limits.drain)
 	if r.worker == nil {
 		r.worker = alone()
 	}

@@ -1,5 +1,5 @@
-// Package capacity finds the highest load that passes. It opens no socket and reads no clock: each
-// trial is a call of a RunFunc, so one machine, a fleet or a model can drive it.
+// Package capacity finds the highest load that passes. The search opens no socket and reads no
+// clock: each trial is a call of a RunFunc, so one machine, a fleet or a model can drive it.
 package capacity
 
 import (

@@ -15,9 +15,11 @@ import (
 // cobra.Command, and stops when cmd.Context() is cancelled.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		newRunCommand(),
 		newGenCommand(),
 		newScenariosCommand(),
 		newBrokerCommand(),
+		newCapacityCommand(),
 		newCompareCommand(),
 		newGateCommand(),
 		newReportCommand(),

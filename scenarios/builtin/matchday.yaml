@@ -5,7 +5,7 @@ name: matchday
 description: An ordinary busy day in five sports, played fast enough to see goals
 seed: 1
 
-fixtures: 40
+fixtures: 100
 # Sports are dealt to fixtures in turn, so half of these matches are soccer.
 sports: [soccer, tennis, soccer, basketball, soccer, cricket, soccer, horse-racing]
 sources: 2       # books pricing each fixture

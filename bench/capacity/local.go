@@ -1,0 +1,38 @@
+package capacity
+
+import (
+	"context"
+	"time"
+
+	"github.com/tickstorm/tickstorm/bench"
+	"github.com/tickstorm/tickstorm/results"
+	"github.com/tickstorm/tickstorm/scenarios"
+)
+
+const (
+	// A trial that still has a backlog this long after its window, or as long again as the window,
+	// has failed, and waiting for the rest would tell nothing more.
+	shortestDrain = 5 * time.Second
+	longestDrain  = 30 * time.Second
+	// rest lets a broker free what an overload left behind. The next trial's probes then wait for
+	// anything that is still queued on their path.
+	rest = time.Second
+)
+
+// Local runs trials in this process, with everything but the scenario taken from config.
+func Local(config bench.Config) RunFunc {
+	var rested time.Time
+	return func(ctx context.Context, s *scenarios.Scenario) (*results.Result, error) {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Until(rested)):
+		}
+		config.Scenario, config.DrainLimit = s, min(max(s.Duration, shortestDrain), longestDrain)
+		r, err := bench.Run(ctx, config)
+		if err != nil || r.Verdict != results.Pass {
+			rested = time.Now().Add(rest)
+		}
+		return r, err
+	}
+}

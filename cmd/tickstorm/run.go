@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickstorm/tickstorm/bench"
+	"github.com/tickstorm/tickstorm/results"
+	"github.com/tickstorm/tickstorm/scenarios"
+)
+
+const maxSweepValues = 100
+
+// runFlags are the flags of the run command.
+type runFlags struct {
+	workload   workloadFlags
+	connection connectionFlags
+	output     outputFlags
+	sweeps     []string
+	dryRun     bool
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO]",
+		Short: "Load a broker and measure",
+		Long: `Drive a scenario through a broker, apply every message to a consumer's book, and judge the run.
+SCENARIO is a built-in name or a YAML file (default: ` + scenarios.DefaultName + `). A flag wins over the scenario.
+Repeat --target, or give --sweep, to run several in turn and see them side by side.
+
+Exit codes: 0 pass, 1 fail, 2 bad usage or could not start, 3 invalid, 130 interrupted.`,
+		Example: `  tickstorm run
+
+  # Your own broker, at a set rate, with a latency limit
+  tickstorm run --target mqtt://127.0.0.1:1883 --rate 5000 --qos 1 --threshold 'endToEnd.p99<20ms'
+
+  # What does conflation save, and how stale does it make prices?
+  tickstorm run --speed 5 --sweep conflate=0,50ms,250ms
+
+  # One storm on two brokers
+  tickstorm run goal-storm --target embedded:mqtt --target embedded:nats
+
+  # The generator's own ceiling
+  tickstorm run firehose --rate max --subscribers 0 --target embedded:discard`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			jobs, err := f.jobs(args)
+			if err != nil {
+				return err
+			}
+			if f.dryRun {
+				return showPlans(cmd.OutOrStdout(), jobs, f.output.json)
+			}
+			return measureAll(cmd, jobs, &f.output, func(config bench.Config, _ *display) (*results.Result, error) {
+				return bench.Run(cmd.Context(), config)
+			})
+		},
+	}
+	f.workload.register(cmd)
+	f.connection.register(cmd)
+	f.output.register(cmd)
+	cmd.Flags().StringArrayVar(&f.sweeps, "sweep", nil, "run each value of a workload flag or of group:NAME in turn, given as `KEY=A,B,C`")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the hosts, users, topics and peak rate without connecting")
+	return cmd
+}
+
+// jobs makes a job for each value of the sweep on each target.
+func (f *runFlags) jobs(args []string) ([]job, error) {
+	base, err := loadScenario(args)
+	if err != nil {
+		return nil, err
+	}
+	variants, err := f.variants()
+	if err != nil {
+		return nil, err
+	}
+	var jobs []job
+	for _, variant := range variants {
+		s, err := f.workload.override(base, variant...)
+		if err != nil {
+			return nil, err
+		}
+		configs, err := f.connection.configs(s)
+		if err != nil {
+			return nil, err
+		}
+		var label string
+		if len(variant) > 0 {
+			label = variant[0].key + "=" + variant[0].value
+		}
+		jobs = append(jobs, jobsFor(configs, label)...)
+	}
+	return jobs, nil
+}
+
+// variants lists the extra settings of each run. Without a sweep there is one run, with none.
+func (f *runFlags) variants() ([][]setting, error) {
+	if len(f.sweeps) == 0 {
+		return [][]setting{nil}, nil
+	}
+	key, list, _ := strings.Cut(f.sweeps[0], "=")
+	key = strings.ToLower(strings.Trim(key, "- "))
+	values := strings.Split(list, ",")
+	var keys []string
+	for _, workloadKey := range workloadKeys {
+		keys = append(keys, workloadKey.name)
+	}
+	given := f.workload.flags.Changed
+	switch {
+	case len(f.sweeps) > 1:
+		return nil, fmt.Errorf("--sweep varies one key, and was given %d times", len(f.sweeps))
+	case !slices.Contains(keys, key) && !strings.HasPrefix(key, "group:"):
+		return nil, fmt.Errorf("--sweep: %q is not one of %s or group:NAME", key, strings.Join(keys, ", "))
+	case list == "" || len(values) > maxSweepValues:
+		return nil, fmt.Errorf("--sweep takes a key and 1 to %d values, as in conflate=0,50ms,250ms", maxSweepValues)
+	case given(key):
+		return nil, fmt.Errorf("--%s is swept, so it cannot also be set", key)
+	case key == "rate" && given("speed"), key == "speed" && given("rate"):
+		return nil, errTwoPaces
+	}
+	var variants [][]setting
+	for _, value := range values {
+		variants = append(variants, []setting{{key, strings.TrimSpace(value)}})
+	}
+	return variants, nil
+}
