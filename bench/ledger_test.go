@@ -181,12 +181,14 @@ func TestTwoRunsShareABroker(t *testing.T) {
 }
 
 const everyKindOfGroup = `
-fixtures: 12
+fixtures: 4
 sources: 1
-sports: [soccer, horse-racing, tennis]
+sports: [horse-racing, horse-racing, horse-racing, soccer]
 publishers: 3
-speed: 1500
-duration: 8s
+conflate: 1m
+speed: 1000
+warmup: 0
+duration: 5s
 subscribers:
   - {name: all, count: 2}
   - {name: soccer, filters: ["openbook/v1/+/soccer/#", "openbook/v1/+/soccer/fixture/+/odds/#"]}

@@ -170,7 +170,7 @@ func TestUnpacedRunHasNoTarget(t *testing.T) {
 }
 
 func TestRunWithHardlyAnyDataIsValidJSON(t *testing.T) {
-	for _, pace := range []string{"rate: 0.1\nduration: 1s", "stages: [{rate: 0, duration: 1s}]"} {
+	for _, pace := range []string{"rate: 0.1\nduration: 1s", "stages: [{rate: 0, duration: 1s}, {rate: 0.1, duration: 1s, ramp: true}]"} {
 		result := simulate(t, &wire{}, fewFixtures+"warmup: 0\nthresholds: [endToEnd.p99<5ms]\n"+pace)
 		wantVerdict(t, result, results.Invalid)
 		var out bytes.Buffer
