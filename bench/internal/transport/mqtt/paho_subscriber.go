@@ -3,6 +3,7 @@ package mqtt
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/eclipse/paho.golang/paho"
 	"github.com/eclipse/paho.golang/paho/session/state"
@@ -13,10 +14,11 @@ import (
 // pahoSubscriber hands over one message at a time, on paho's goroutine.
 type pahoSubscriber struct {
 	pahoConn
-	session *session
-	handle  func([]transport.Delivery)
-	started chan struct{} // closed once handle is set
-	batch   [1]transport.Delivery
+	session   *session
+	handle    func([]transport.Delivery)
+	started   chan struct{} // closed once handle is set
+	receiving atomic.Bool
+	batch     [1]transport.Delivery
 
 	requestMu   sync.Mutex
 	lastRequest chan struct{} // closed when the latest Refilter has its answer
@@ -57,7 +59,9 @@ func (s *pahoSubscriber) deliver(received paho.PublishReceived) (bool, error) {
 	case <-s.started:
 	case <-s.ended:
 	}
-	if s.blame(nil) != nil {
+	// After Close, paho still empties its queue. At QoS 2 a persistent session counts those
+	// messages as received and will not bring them again, so they are handed over.
+	if s.blame(nil) != nil && (s.broker.qos < 2 || !s.session.persistent || !s.receiving.Load()) {
 		return false, nil
 	}
 	s.batch[0] = transport.Delivery{Topic: s.broker.unprefixed([]byte(received.Packet.Topic)), Payload: received.Packet.Payload}
@@ -67,6 +71,7 @@ func (s *pahoSubscriber) deliver(received paho.PublishReceived) (bool, error) {
 
 func (s *pahoSubscriber) Receive(handle func([]transport.Delivery)) error {
 	s.handle = handle
+	s.receiving.Store(true)
 	close(s.started)
 	<-s.ended
 	<-s.client.Done()

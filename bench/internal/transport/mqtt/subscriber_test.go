@@ -115,8 +115,12 @@ func TestPersistentSessionsOnMochi(t *testing.T) {
 }
 
 func TestASessionResumedUnderLoadKeepsEveryMessageOnceAndInOrder(t *testing.T) {
-	const count, perConnection = 8000, 250
-	opened := open(t, startBroker(t, "mqtt").URL(), 2, "")
+	forBothClients(t, checkResumingUnderLoad)
+}
+
+func checkResumingUnderLoad(t *testing.T, client string) {
+	const count, perConnection = 4000, 250
+	opened := open(t, startBroker(t, "mqtt").URL(), 2, client)
 	persistent := transport.Subscription{Filters: wholeFeed.Filters, Persistent: true}
 	in := subscriberOn(t, opened, "in", persistent)
 	out, _ := publisherOn(t, opened)
