@@ -64,6 +64,7 @@ func (r *run) servePullSide(ctx context.Context) error {
 	mux := http.NewServeMux()
 	mux.Handle("/", pull.Handler(side.logs))
 	mux.Handle("GET /metrics", r.metricsHandler())
+	mux.HandleFunc("GET /asyncapi.json", r.serveAsyncAPI)
 	mux.HandleFunc("GET /tally", r.serveTally)
 	side.server = &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 256 << 10}
 	go func() { _ = side.server.Serve(listener) }() // it ends with close

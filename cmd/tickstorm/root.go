@@ -23,6 +23,7 @@ func commands() []*cobra.Command {
 		newCompareCommand(),
 		newGateCommand(),
 		newReportCommand(),
+		newAsyncAPICommand(),
 	}
 }
 

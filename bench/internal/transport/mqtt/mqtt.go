@@ -70,7 +70,7 @@ func New(config transport.Config) (transport.Transport, error) {
 			inflight = 20 // 3.1.1 cannot announce a limit, and this is the one that brokers tend to have
 		}
 	}
-	b.inflight = options.Int("inflight", inflight, 1, math.MaxUint16)
+	b.inflight = options.Int("window", inflight, 1, math.MaxUint16)
 	b.keepAlive = options.Duration("keepAlive", 30*time.Second, time.Second, math.MaxUint16*time.Second)
 	b.sessionExpiry = options.Duration("sessionExpiry", 10*time.Minute, time.Second, 24*time.Hour)
 	var err error

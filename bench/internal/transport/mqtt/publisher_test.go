@@ -38,7 +38,7 @@ func TestPublisherKeepsToReceiveMaximum(t *testing.T) {
 
 func TestAnIDIsNotReusedWhileItIsOutstanding(t *testing.T) {
 	url, connections := scriptedBroker(t, packets.Connack{})
-	out, _ := publisherOn(t, open(t, url+"?inflight=2", 1, ""))
+	out, _ := publisherOn(t, open(t, url+"?window=2", 1, ""))
 	peer := await(t, connections)
 	go func() { _ = out.Publish(numbered(0, 6, 0), 0) }()
 	held := expectPacket[*packets.Publish](peer).PacketID

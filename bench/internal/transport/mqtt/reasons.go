@@ -41,7 +41,7 @@ var reasons = map[byte]struct {
 	0x90: {"invalid topic name", true},
 	0x91: {"packet id in use", false},
 	0x92: {"packet id not found", false},
-	0x93: {"too many unacknowledged messages: lower ?inflight=", true},
+	0x93: {"too many unacknowledged messages: lower ?window=", true},
 	0x95: {"packet too large", true},
 	0x96: {"message rate too high", false},
 	0x97: {"quota exceeded", false},

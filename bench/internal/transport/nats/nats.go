@@ -44,7 +44,7 @@ func New(config transport.Config) (transport.Transport, error) {
 		backlog:  1024,
 	}
 	if config.QoS > 0 {
-		b.inflight = options.Int("inflight", 4000, 1, 100_000)
+		b.inflight = options.Int("window", 4000, 1, 100_000)
 		b.backlog = options.Int("maxAckPending", 1000, 1, 100_000)
 		b.stream = newStream(b, options)
 	}
