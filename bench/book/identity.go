@@ -23,7 +23,7 @@ type marketForm struct {
 	linesTellApart bool // an outcome's line is part of its identity
 	named          bool // it has a source and a type
 	provenance     string
-	id             MarketID
+	id             openbook.MarketID
 }
 
 // outcomeForm is the members of an outcome besides odds and active.
@@ -64,7 +64,7 @@ func (n *interner) marketForm(members spelling) *marketForm {
 		members.decode(&market)
 		id := market.MarketID
 		found.meaning = &marketForm{
-			key:            openbook.MarketKey(id.Source, id.MarketType, id.Segment, id.Line, id.Basis),
+			key:            id.Key(),
 			linesTellApart: id.MarketType == winningMargin,
 			named:          id.Source != "" && id.MarketType != "",
 			provenance:     market.Provenance,

@@ -32,7 +32,7 @@ type oddsStruct struct {
 }
 
 type marketStruct struct {
-	MarketID
+	openbook.MarketID
 	Provenance string          `json:"provenance"`
 	Status     nullable        `json:"status"`
 	IsMain     nullable        `json:"isMain"`

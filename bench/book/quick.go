@@ -15,12 +15,14 @@ import (
 // longestStart bounds the search for the end of a recurring start.
 const longestStart = 512
 
+const secondWidth = len(`"2006-01-02T15:04:05.`)
+
 type quickPath struct {
 	off       bool // for comparing with the general readers
 	envelopes cache[*envelope]
 	latest    entry[*envelope]
 	markets   cache[marketChange]
-	second    string // the latest datePublished, up to its fraction
+	second    [secondWidth]byte // the latest datePublished, up to its fraction
 	secondNs  int64
 }
 
@@ -84,7 +86,7 @@ func (d *Decoder) learnEnvelope(start string) *envelope {
 
 // readTime reads only the fraction of a UTC time with nine decimals in the same second as the last.
 func (q *quickPath) readTime(c *scan.Cursor) int64 {
-	const secondWidth, width = len(`"2006-01-02T15:04:05.`), len(`"2006-01-02T15:04:05.000000000Z"`)
+	const width = len(`"2006-01-02T15:04:05.000000000Z"`)
 	if !scan.Has(c.Data, c.At+width-2, `Z"`) {
 		return readTime(c)
 	}
@@ -96,14 +98,14 @@ func (q *quickPath) readTime(c *scan.Cursor) int64 {
 		}
 		fractionNs = fractionNs*10 + int64(digit-'0')
 	}
-	if string(text[:secondWidth]) == q.second {
+	if [secondWidth]byte(text) == q.second && text[0] == '"' {
 		c.At += width
 		return q.secondNs + fractionNs
 	}
 	end := c.At + width
 	unixNs := readTime(c)
 	if c.At == end && text[secondWidth-1] == '.' {
-		q.second, q.secondNs = string(text[:secondWidth]), unixNs-fractionNs
+		q.second, q.secondNs = [secondWidth]byte(text), unixNs-fractionNs
 	}
 	return unixNs
 }

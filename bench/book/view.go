@@ -11,28 +11,15 @@ import (
 
 const winningMargin = "market:winning-margin"
 
-// MarketID tells a fixture's markets apart. Values are compared as text: "2.5" is not "2.50".
-type MarketID struct {
-	MarketType string `json:"marketType"`
-	Segment    string `json:"segment,omitempty"`
-	Line       string `json:"line,omitempty"`
-	Basis      string `json:"basis,omitempty"`
-	Source     string `json:"source"`
-}
-
-// Market is a copy of a market. It marshals to an OpenBook market, less the fixture's id.
+// Market is a copy of a market. Unlike openbook.Market, which is what tickstorm sends, it has room
+// for all that the standard allows. It marshals to an OpenBook market, less the fixture's id.
 type Market struct {
-	MarketID
-	Provenance string    `json:"provenance,omitempty"`
-	Status     string    `json:"status,omitempty"`
-	IsMain     *bool     `json:"isMain,omitempty"`
-	Limit      Money     `json:"limit,omitzero"`
-	Outcomes   []Outcome `json:"outcomes"`
-}
-
-// Money is an amount of the publisher's base currency.
-type Money struct {
-	Amount string `json:"amount"`
+	openbook.MarketID
+	Provenance string         `json:"provenance,omitempty"`
+	Status     string         `json:"status,omitempty"`
+	IsMain     *bool          `json:"isMain,omitempty"`
+	Limit      openbook.Money `json:"limit,omitzero"`
+	Outcomes   []Outcome      `json:"outcomes"`
 }
 
 // OutcomeID tells a market's outcomes apart. Line counts only on market:winning-margin.
@@ -75,11 +62,6 @@ func (id *OutcomeID) key(withLine bool) uint64 {
 	return identity.Key()
 }
 
-func (id MarketID) compare(other MarketID) int {
-	return cmp.Or(cmp.Compare(id.Source, other.Source), cmp.Compare(id.MarketType, other.MarketType),
-		cmp.Compare(id.Segment, other.Segment), cmp.Compare(id.Line, other.Line), cmp.Compare(id.Basis, other.Basis))
-}
-
 // Markets copies a fixture's markets, sorted by source, type, segment, line and basis.
 func (s *State) Markets() []Market {
 	markets := make([]Market, 0, s.markets.count)
@@ -90,10 +72,10 @@ func (s *State) Markets() []Market {
 		}
 		markets = append(markets, Market{
 			MarketID: m.form.id, Provenance: m.form.provenance, Status: m.status.text,
-			IsMain: m.isMain.pointer(), Limit: Money{m.limit.text}, Outcomes: outcomes,
+			IsMain: m.isMain.pointer(), Limit: openbook.Money{Amount: m.limit.text}, Outcomes: outcomes,
 		})
 	}
-	slices.SortFunc(markets, func(a, b Market) int { return a.compare(b.MarketID) })
+	slices.SortFunc(markets, func(a, b Market) int { return a.Compare(&b.MarketID) })
 	return markets
 }
 

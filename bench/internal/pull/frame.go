@@ -65,7 +65,7 @@ func (x *exchange) writeBatch(head batchHead, records iter.Seq[record]) {
 	_ = out.Flush() // the client notices a body without its end
 }
 
-// appendRecord frames a message on one line, with the names that OpenBook's JavaScript client reads.
+// appendRecord frames a message on one line.
 func appendRecord(line []byte, r record) []byte {
 	line = strconv.AppendUint(append(line, `{"seq":`...), r.sequence, 10)
 	line = scan.Quote(append(line, `,"topic":`...), string(r.topic))
