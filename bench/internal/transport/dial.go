@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 	"sync/atomic"
 )
 
@@ -72,12 +73,17 @@ func (d *Dialer) Secure(ctx context.Context, conn net.Conn, address string) (net
 	secured := tls.Client(conn, d.TLSConfig(address))
 	if err := secured.HandshakeContext(ctx); err != nil {
 		conn.Close()
-		if known := explainTLS(err, address); known != nil {
-			return nil, known
-		}
-		return nil, fmt.Errorf("no TLS handshake with %s (if that port does not use TLS, use the plain scheme): %w", address, err)
+		return nil, ExplainHandshake(err, address)
 	}
 	return secured, nil
+}
+
+// ExplainHandshake explains why a TLS handshake failed.
+func ExplainHandshake(err error, address string) error {
+	if known := explainTLS(err, address); known != nil {
+		return known
+	}
+	return fmt.Errorf("no TLS handshake with %s (if that port does not use TLS, use the plain scheme): %w", address, err)
 }
 
 // TLSConfig gives the settings for an address, for a client library that does its own handshake.
@@ -101,4 +107,10 @@ func (d *Dialer) ExplainGreeting(err error, protocol string) error {
 		hint = "whether it needs a client certificate"
 	}
 	return fmt.Errorf("%s did not answer in %s (check the port, and %s): %w", d.Address, protocol, hint, err)
+}
+
+// IsLoopback reports whether the URL names this machine.
+func (c Config) IsLoopback() bool {
+	address, _ := netip.ParseAddr(c.URL.Hostname())
+	return address.IsLoopback() || strings.EqualFold(c.URL.Hostname(), "localhost")
 }

@@ -45,12 +45,14 @@ type Target struct {
 	Except map[string]string
 }
 
-// The checks from CloseUnblocksPublish on reach the broker through a TCP relay.
-var checks = []struct {
+type check struct {
 	name     string
 	everyQoS bool
 	run      func(*trial)
-}{
+}
+
+// The checks from CloseUnblocksPublish on reach the broker through a TCP relay.
+var checks = []check{
 	{"Delivery", true, checkDelivery},
 	{"LoneMessage", true, checkLoneMessage},
 	{"Filters", true, checkFilters},
@@ -77,7 +79,9 @@ var checks = []struct {
 const patience = 40 * time.Second
 
 // Run tries a target. After each check, no goroutine that the transport started may be left.
-func Run(t *testing.T, target Target) {
+func Run(t *testing.T, target Target) { runChecks(t, target, checks) }
+
+func runChecks(t *testing.T, target Target, checks []check) {
 	for _, check := range checks {
 		levels := target.QoS
 		if !check.everyQoS {

@@ -120,5 +120,5 @@ func newAuthority(t *trial, ip string) authority {
 }
 
 func (a authority) server(clients tls.ClientAuthType) *tls.Config {
-	return &tls.Config{Certificates: a.certificates, ClientCAs: a.pool, ClientAuth: clients}
+	return &tls.Config{Certificates: a.certificates, ClientCAs: a.pool, ClientAuth: clients, NextProtos: []string{"h2", "http/1.1"}} // gRPC insists on h2
 }

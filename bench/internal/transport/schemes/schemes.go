@@ -10,8 +10,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/amqp"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/kafka"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/mqtt"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/nats"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/pubsub"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/redis"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/sqs"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/web"
 )
 
 var table = map[string]transport.New{
@@ -22,6 +28,19 @@ var table = map[string]transport.New{
 	"ssl":   mqtt.New,
 	"ws":    mqtt.New,
 	"wss":   mqtt.New,
+
+	"kafka":    kafka.New,
+	"kafkas":   kafka.New,
+	"amqp":     amqp.New,
+	"amqps":    amqp.New,
+	"redis":    redis.New,
+	"rediss":   redis.New,
+	"sqs":      sqs.New,
+	"pubsub":   pubsub.New,
+	"http":     web.NewHTTP,
+	"https":    web.NewHTTP,
+	"json+ws":  web.NewWebSocket,
+	"json+wss": web.NewWebSocket,
 }
 
 // New builds the transport for a Config's URL, without touching the network.

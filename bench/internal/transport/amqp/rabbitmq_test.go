@@ -1,0 +1,128 @@
+//go:build brokers
+
+package amqp_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	amqp091 "github.com/rabbitmq/amqp091-go"
+
+	"github.com/tickstorm/tickstorm/bench/internal/testserver"
+	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/amqp"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/conformance"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+type rabbit struct{ testserver.Rabbit }
+
+// manage calls the management API, and decodes the answer if there is somewhere to put it.
+func (r rabbit) manage(t *testing.T, method, path, body string, answer any) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, "http://guest:guest@"+r.Management+"/api/"+path, strings.NewReader(body))
+	must(t, err)
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		t.Fatalf("%s %s: %s", method, path, response.Status)
+	}
+	if answer != nil {
+		must(t, json.NewDecoder(response.Body).Decode(answer))
+	}
+}
+
+func (r rabbit) stockChannel(t testing.TB) *amqp091.Channel {
+	conn, err := amqp091.Dial("amqp://" + r.AMQP)
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	channel, err := conn.Channel()
+	must(t, err)
+	return channel
+}
+
+// target has a virtual host to itself, so that its inventory is its own.
+func (r rabbit) target(t *testing.T, vhost, query string, qos ...int) conformance.Target {
+	r.manage(t, http.MethodPut, "vhosts/"+vhost, "", nil)
+	rest := "://" + r.AMQP + "/" + vhost + query
+	return conformance.Target{
+		New: amqp.New, URL: "amqp" + rest, SecureURL: "amqps" + rest, QoS: qos,
+		Login: transport.Login{User: "guest", Password: "guest"}, ChecksLogin: true,
+		Inventory: func(t *testing.T) (items []string) {
+			for _, kind := range []string{"exchanges/", "queues/"} {
+				var listed []struct{ Name string }
+				r.manage(t, http.MethodGet, kind+vhost+"?disable_stats=true", "", &listed)
+				for _, item := range listed {
+					items = append(items, kind+vhost+"/"+item.Name)
+				}
+			}
+			return items
+		},
+		Plant: func(t *testing.T, item string) { r.manage(t, http.MethodPut, item+"-2", `{"type":"topic"}`, nil) },
+	}
+}
+
+func (r rabbit) readHeaders(t *testing.T, config transport.Config, key string) func() map[string]string {
+	channel := r.stockChannel(t)
+	queue, err := channel.QueueDeclare("", false, true, true, false, nil)
+	must(t, err)
+	must(t, channel.QueueBind(queue.Name, key, "tickstorm-"+config.RunID, false, nil))
+	deliveries, err := channel.Consume(queue.Name, "", true, false, false, false, nil)
+	must(t, err)
+	return func() map[string]string {
+		headers := map[string]string{}
+		select {
+		case delivery := <-deliveries:
+			if want := config.RunID + ":" + config.RunID + ":1"; delivery.MessageId != want || delivery.ContentType != "application/json" {
+				t.Errorf("message_id is %q and content_type %q, want %q and JSON", delivery.MessageId, delivery.ContentType, want)
+			}
+			for name, value := range delivery.Headers {
+				headers[name], _ = value.(string)
+			}
+		case <-time.After(time.Minute):
+		}
+		return headers
+	}
+}
+
+func TestOnRabbitMQ(t *testing.T) {
+	r := rabbit{testserver.RabbitMQ(t)}
+	for name, run := range map[string]func(*testing.T){
+		"conforms": func(t *testing.T) {
+			target := r.target(t, "%2F", "", 1, 0)
+			target.ReadHeaders = r.readHeaders
+			conformance.Run(t, target)
+		},
+		"quorum queues": func(t *testing.T) {
+			conformance.RunStored(t, r.target(t, "quorum", "?queue=quorum&window=3&prefetch=1", 1))
+		},
+		"own exchange":   func(t *testing.T) { conformance.RunStored(t, r.target(t, "own", "?storage=disk", 0, 1)) },
+		"named exchange": func(t *testing.T) { conformance.RunStored(t, r.target(t, "named", "?exchange=amq.topic", 1)) },
+		"refusals": func(t *testing.T) {
+			target := r.target(t, "strict", "", 0, 1)
+			r.manage(t, http.MethodPut, "users/visitor", `{"password":"pass","tags":""}`, nil)
+			r.manage(t, http.MethodPut, "permissions/strict/visitor", `{"configure":"^$","write":"^$","read":"^$"}`, nil)
+			conformance.ExpectRefusals(t, target, transport.Login{User: "visitor", Password: "pass"},
+				"refused to publish to exchange tickstorm-", "refused to subscribe to queue tickstorm-")
+			target.URL += "?exchange=absent"
+			conformance.ExpectRefusals(t, target, target.Login, "open exchange absent", "no exchange 'absent'")
+			target.URL = "amqp://" + r.AMQP + "/absent"
+			conformance.ExpectRefusals(t, target, target.Login, `virtual host "absent"`, "refused the login")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run(t)
+		})
+	}
+}

@@ -1,0 +1,89 @@
+//go:build brokers
+
+package redis_test
+
+import (
+	"testing"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/tickstorm/tickstorm/bench/internal/testserver"
+	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/conformance"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/redis"
+)
+
+const password = "server-password"
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// start returns a target on database 2 of a new server, and a stock client of that database.
+func start(t *testing.T, query string, qos ...int) (conformance.Target, *goredis.Client) {
+	address := testserver.Redis(t, "requirepass "+password, "user visitor on >pass resetchannels +@all").Address()
+	stock := goredis.NewClient(&goredis.Options{Addr: address, Password: password, DB: 2})
+	t.Cleanup(func() { stock.Close() })
+	rest := "://" + address + "/2" + query
+	return conformance.Target{
+		New: redis.New, URL: "redis" + rest, SecureURL: "rediss" + rest, QoS: qos,
+		Login: transport.Login{Password: password}, ChecksLogin: true,
+		Inventory: func(t *testing.T) (items []string) {
+			keys, err := stock.Keys(t.Context(), "*").Result()
+			must(t, err)
+			for _, group := range stock.XInfoGroups(t.Context(), "odds").Val() {
+				items = append(items, group.Name)
+			}
+			return append(items, keys...)
+		},
+		Plant: func(t *testing.T, item string) { must(t, stock.Set(t.Context(), item+"-2", "mine", 0).Err()) },
+	}, stock
+}
+
+func TestPubSubConforms(t *testing.T) {
+	t.Parallel()
+	target, _ := start(t, "", 0)
+	target.Except = map[string]string{"Shared": "pub/sub cannot share a subscription"}
+	conformance.Run(t, target)
+}
+
+func TestStreamConforms(t *testing.T) {
+	t.Parallel()
+	target, stock := start(t, "?window=50&count=20", 1)
+	target.ReadHeaders = func(t *testing.T, _ transport.Config, stream string) func() map[string]string {
+		return func() map[string]string {
+			read, err := stock.XRead(t.Context(), &goredis.XReadArgs{Streams: []string{stream, "0"}, Block: time.Minute}).Result()
+			must(t, err)
+			fields := map[string]string{}
+			for name, value := range read[0].Messages[0].Values {
+				fields[name], _ = value.(string)
+			}
+			return fields
+		}
+	}
+	conformance.Run(t, target)
+	conformance.RunStored(t, target)
+}
+
+func TestNamedStreamIsLeftAsItWas(t *testing.T) {
+	t.Parallel()
+	target, stock := start(t, "?stream=odds", 1)
+	must(t, stock.XGroupCreateMkStream(t.Context(), "odds", "traders", "$").Err())
+	conformance.RunStored(t, target)
+}
+
+func TestNamesRefusals(t *testing.T) {
+	t.Parallel()
+	visitor := transport.Login{User: "visitor", Password: "pass"}
+	target, _ := start(t, "", 0)
+	conformance.ExpectRefusals(t, target, visitor, "refused to publish under openbook/v1/", "refused to subscribe to openbook/v1/")
+	conformance.ExpectRefusals(t, target, transport.Login{}, "refused the login", "NOAUTH")
+	target.QoS = []int{1}
+	conformance.ExpectRefusals(t, target, visitor, "refused to publish to stream tickstorm-", "refused to subscribe to stream tickstorm-")
+	target.URL += "?stream=absent"
+	conformance.ExpectRefusals(t, target, target.Login, "there is no such stream", "no stream absent")
+}

@@ -1,0 +1,110 @@
+//go:build brokers
+
+package sqs_test
+
+import (
+	"net/url"
+	"path"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/tickstorm/tickstorm/bench/internal/testserver"
+	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/conformance"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/sqs"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+type moto struct {
+	*awssqs.Client
+	address string
+}
+
+func start(t testing.TB) moto {
+	address := testserver.Moto(t).Address()
+	return moto{awssqs.New(awssqs.Options{
+		Region: "us-east-1", BaseEndpoint: aws.String("http://" + address), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
+	}), address}
+}
+
+func (m moto) create(t testing.TB, name string) *string {
+	created, err := m.CreateQueue(t.Context(), &awssqs.CreateQueueInput{QueueName: &name})
+	must(t, err)
+	return created.QueueUrl
+}
+
+// target has one poller and one sender, because moto's queues are not safe for more.
+func (m moto) target(query string, qos ...int) conformance.Target {
+	plain := "sqs://" + m.address + "?pollers=1&requests=1" + query
+	return conformance.Target{
+		New: sqs.New, URL: plain, SecureURL: plain + "&tls=true", QoS: qos, Messages: 60,
+		Inventory: func(t *testing.T) (names []string) {
+			listed, err := m.ListQueues(t.Context(), &awssqs.ListQueuesInput{})
+			must(t, err)
+			for _, queueURL := range listed.QueueUrls {
+				names = append(names, path.Base(queueURL))
+			}
+			return names
+		},
+		Plant: func(t *testing.T, item string) { m.create(t, strings.TrimSuffix(item, ".fifo")+"-2") },
+	}
+}
+
+func TestHeadersAreAttributes(t *testing.T) {
+	t.Parallel()
+	m := start(t)
+	queueURL := m.create(t, "odds")
+	service, err := sqs.New(transport.Config{URL: &url.URL{Scheme: "sqs", Host: m.address, RawQuery: "queue=odds"}, Headers: true})
+	must(t, err)
+	out, err := service.Publisher(t.Context(), transport.Client{}, new(conformance.Meter))
+	must(t, err)
+	defer out.Close()
+	must(t, out.Publish([]transport.Message{
+		{Topic: []byte("openbook/v1/p/soccer/fixture/f1/odds/change"), Payload: []byte("odds"), Sequence: 7},
+		{Topic: []byte("openbook/v1/p/publisher/heartbeat"), Payload: []byte("heartbeat"), Sequence: 8},
+	}, 0))
+	must(t, out.Flush(t.Context()))
+	must(t, service.Close(t.Context()))
+
+	received, err := m.ReceiveMessage(t.Context(), &awssqs.ReceiveMessageInput{QueueUrl: queueURL, MaxNumberOfMessages: 10, MessageAttributeNames: []string{"All"}})
+	must(t, err)
+	got := map[string]map[string]string{}
+	for _, message := range received.Messages {
+		got[*message.Body] = map[string]string{}
+		for name, value := range message.MessageAttributes {
+			got[*message.Body][name] = *value.StringValue
+		}
+	}
+	want := map[string]map[string]string{
+		"odds":      {"publisher": "p", "sequence": "7", "fixture": "f1", "object": "odds", "action": "change", "content-type": "application/json"},
+		"heartbeat": {"publisher": "p", "sequence": "8", "object": "publisher", "action": "heartbeat", "content-type": "application/json"},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestStandardQueuesConform(t *testing.T) {
+	t.Parallel()
+	m := start(t)
+	conformance.Run(t, m.target("", 1))
+	conformance.RunStored(t, m.target("&visibility=2s", 0))
+}
+
+func TestFIFOQueuesConform(t *testing.T) {
+	t.Parallel()
+	m := start(t)
+	conformance.Run(t, m.target("", 2))
+	conformance.RunStored(t, m.target("&visibility=2s&fifo=true", 1))
+}
