@@ -68,6 +68,8 @@ type Login struct {
 type Replay struct {
 	Name string
 	Feed func(publisher int, options synth.Options) (*synth.Feed, error)
+	// Skipped, when set, counts the bad records that the feeds passed over.
+	Skipped func() int
 }
 
 // Progress is a run's state so far.

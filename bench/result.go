@@ -64,6 +64,9 @@ func (r *run) describe(window span) *results.Result {
 	}
 	if r.config.Replay != nil {
 		result.Workload.Replay = r.config.Replay.Name
+		if skipped := r.config.Replay.Skipped; skipped != nil {
+			result.Workload.SkippedRecords = skipped()
+		}
 	}
 	result.Target.Embedded = r.embedded
 	if r.subscribeRoute != r.publishRoute {

@@ -187,7 +187,8 @@ type Workload struct {
 	Subscribers    int      `json:"subscribers"`
 	QoS            int      `json:"qos"`
 	Codec          string   `json:"codec"`
-	Replay         string   `json:"replay,omitempty"` // the recording's name
+	Replay         string   `json:"replay,omitempty"`         // the recording's name
+	SkippedRecords int      `json:"skippedRecords,omitempty"` // the recording's bad ones
 	Thresholds     []string `json:"thresholds"`
 }
 

@@ -17,6 +17,7 @@ func newGenCommand() *cobra.Command {
 	var (
 		workload   workloadFlags
 		connection connectionFlags
+		replay     replayFlags
 		topics     bool
 		bookPath   string
 	)
@@ -33,7 +34,11 @@ One seed always gives the same bytes. There is no warm-up.`,
   # With an answer key for your own decoder and merge code
   tickstorm gen smoke --book book.jsonl > feed.jsonl`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := workload.scenario(args)
+			base, err := replay.baseScenario(cmd, args)
+			if err != nil {
+				return err
+			}
+			s, err := workload.override(base)
 			if err != nil {
 				return err
 			}
@@ -45,9 +50,18 @@ One seed always gives the same bytes. There is no warm-up.`,
 			if s.Publishers > 1 && options.PublisherID != "" && !strings.Contains(options.PublisherID, "{n}") {
 				return fmt.Errorf("--publisher-id: %d publishers cannot share one id; put {n} in it", s.Publishers)
 			}
+			recorded, done, err := replay.open(cmd, s)
+			if err != nil {
+				return err
+			}
+			defer done()
+			newFeed := func(publisher int, o synth.Options) (*synth.Feed, error) { return synth.NewFeed(s, publisher, o) }
+			if recorded != nil {
+				newFeed = recorded.Feed
+			}
 			feeds := make([]*synth.Feed, s.Publishers)
 			for publisher := range feeds {
-				if feeds[publisher], err = synth.NewFeed(s, publisher, options); err != nil {
+				if feeds[publisher], err = newFeed(publisher, options); err != nil {
 					return err
 				}
 			}
@@ -59,6 +73,7 @@ One seed always gives the same bytes. There is no warm-up.`,
 	cmd.Flags().StringVar(&bookPath, "book", "", "also write every fixture's final state to `FILE`")
 	workload.register(cmd, "rate", "speed", "fixtures", "sports", "sources", "conflate", "duration", "publishers", "heartbeat", "seed")
 	cmd.Flags().Lookup("duration").Usage = "the feed's own length `D`, which its datePublished values span"
+	replay.register(cmd)
 	connection.register(cmd, "codec", "publisher-id")
 	return cmd
 }

@@ -22,6 +22,7 @@ func commands() []*cobra.Command {
 		newCapacityCommand(),
 		newCompareCommand(),
 		newGateCommand(),
+		newWatchCommand(),
 		newReportCommand(),
 		newAsyncAPICommand(),
 	}

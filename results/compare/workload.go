@@ -16,7 +16,7 @@ type workload struct {
 }
 
 // incidental keys do not change the load: another seed is another sample of the same workload.
-var incidental = []string{"seed", "description", "thresholds", "codec"}
+var incidental = []string{"seed", "description", "thresholds", "codec", "skippedRecords"}
 
 func workloadOf(run *results.Result, source string) (workload, error) {
 	summary, err := json.Marshal(run.Workload)

@@ -49,7 +49,7 @@ func stated(facts []fact) []fact {
 
 func workload(r *results.Result) string {
 	w := r.Workload
-	feed := "replay of " + w.Replay
+	feed := "replay of " + w.Replay + when(w.SkippedRecords > 0, " ("+units.Plural(w.SkippedRecords, "bad record")+" skipped)")
 	if w.Replay == "" {
 		sports := strings.Join(slices.Compact(slices.Sorted(slices.Values(w.Sports))), ", ")
 		feed = units.Plural(w.Fixtures, "fixture") + when(sports != "", " ("+sports+")") + ", " + units.Plural(w.Sources, "source")

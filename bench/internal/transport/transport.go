@@ -114,6 +114,8 @@ type Subscription struct {
 type Delivery struct {
 	Topic   []byte // in OpenBook's spelling; empty where the transport does not carry it
 	Payload []byte
+	// Retained marks an old message that an MQTT broker kept for new subscribers.
+	Retained bool
 }
 
 // Subscriber is one subscribing connection.

@@ -64,7 +64,7 @@ func (s *pahoSubscriber) deliver(received paho.PublishReceived) (bool, error) {
 	if s.blame(nil) != nil && (s.broker.qos < 2 || !s.session.persistent || !s.receiving.Load()) {
 		return false, nil
 	}
-	s.batch[0] = transport.Delivery{Topic: s.broker.unprefixed([]byte(received.Packet.Topic)), Payload: received.Packet.Payload}
+	s.batch[0] = transport.Delivery{Topic: s.broker.unprefixed([]byte(received.Packet.Topic)), Payload: received.Packet.Payload, Retained: received.Packet.Retain}
 	s.handle(s.batch[:])
 	return true, nil
 }

@@ -159,7 +159,7 @@ func (s *subscriber) collect() error {
 				return s.broker.lost(err)
 			}
 			if publish.QoS < 2 || unreleased == nil || unreleased.add(publish.ID) {
-				s.batch = append(s.batch, transport.Delivery{Topic: s.broker.unprefixed(publish.Topic), Payload: publish.Payload})
+				s.batch = append(s.batch, transport.Delivery{Topic: s.broker.unprefixed(publish.Topic), Payload: publish.Payload, Retained: packet.Header&1 != 0})
 			}
 			s.acks = publish.AppendAnswer(s.acks)
 		case packets.Pubrel:

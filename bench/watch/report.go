@@ -1,0 +1,137 @@
+package watch
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tickstorm/tickstorm/results"
+)
+
+// Report is the outcome of an audit.
+type Report struct {
+	// Verdict is Fail on any violation, or else Invalid when nothing came or the watch was cut short.
+	Verdict    results.Verdict `json:"verdict"`
+	Violations []Violation     `json:"violations"`
+	Notes      []string        `json:"notes"` // what the figures rest on, and what was not checked
+
+	Filters   []string  `json:"filters"`
+	StartedAt time.Time `json:"startedAt"`
+	WindowNs  int64     `json:"windowNs"`
+
+	Messages     int64            `json:"messages"`
+	PayloadBytes int64            `json:"payloadBytes"`
+	Conflated    int64            `json:"conflated"`
+	Unaudited    int64            `json:"unaudited"` // from publishers beyond the audit's limit
+	Retained     int64            `json:"retained"`  // kept by the broker from before the watch; not among Messages
+	Fixtures     int64            `json:"fixtures"`
+	Kinds        map[string]int64 `json:"kinds"` // by "object/action"
+	Rate         Rate             `json:"rate"`
+	Sizes        Sizes            `json:"sizes"`
+	Publishers   []Publisher      `json:"publishers"`
+
+	// Latency runs from datePublished, on the publisher's clock, to arrival on this machine's.
+	Latency              results.Latency `json:"latency"`
+	FromTheFuture        int64           `json:"fromTheFuture"` // arrived before their datePublished
+	TimestampPrecisionNs int64           `json:"timestampPrecisionNs"`
+}
+
+// Rate is in messages a second, unless named otherwise.
+type Rate struct {
+	Mean        float64 `json:"mean"`
+	Peak        int64   `json:"peak"`
+	BytesPerSec float64 `json:"bytesPerSec"`
+}
+
+// Sizes describes the payloads. A percentile without enough samples is left out.
+type Sizes struct {
+	P50Bytes int64 `json:"p50Bytes,omitempty"`
+	P99Bytes int64 `json:"p99Bytes,omitempty"`
+	MaxBytes int64 `json:"maxBytes"`
+}
+
+// Publisher is one publisher's share of the feed.
+type Publisher struct {
+	ID               string `json:"id"`
+	Messages         int64  `json:"messages"`
+	Whole            bool   `json:"wholeFeed"`   // the filters pass all of it, so gaps and silence are checked
+	HeartbeatNs      int64  `json:"heartbeatNs"` // 0 when unknown
+	LongestSilenceNs int64  `json:"longestSilenceNs"`
+}
+
+// Violation counts the breaches of one rule, and describes the first few.
+type Violation struct {
+	Rule     Rule     `json:"rule"`
+	Count    int64    `json:"count"`
+	Examples []string `json:"examples"`
+}
+
+// Rule names a kind of violation.
+type Rule string
+
+// The rules.
+const (
+	Malformed       Rule = "malformed"
+	WrongTopic      Rule = "topic"
+	Duplicate       Rule = "duplicate"
+	OutOfOrder      Rule = "order"
+	Gap             Rule = "gap" // counts the missing numbers
+	MissedHeartbeat Rule = "heartbeat"
+	Lifecycle       Rule = "lifecycle"
+)
+
+// Finish ends the audit, which takes no more messages.
+func (a *Audit) Finish(end time.Time) *Report {
+	r := &a.report
+	r.Publishers, r.Kinds = []Publisher{}, map[string]int64{}
+	for _, p := range slices.SortedFunc(maps.Values(a.publishers), func(a, b *publisher) int { return cmp.Compare(a.ID, b.ID) }) {
+		a.finishPublisher(p, end)
+		r.Publishers = append(r.Publishers, p.Publisher)
+	}
+	for _, generation := range []map[uint64]*fixture{a.earlier, a.recent} {
+		for _, f := range generation {
+			a.finishFixture(f, end)
+		}
+	}
+	for k, count := range a.kinds {
+		r.Kinds[string(k.object)+"/"+string(k.action)] += count
+	}
+	window := max(end.Sub(r.StartedAt), 1)
+	r.WindowNs = int64(window)
+	r.Rate.Mean, r.Rate.BytesPerSec = float64(r.Messages)/window.Seconds(), float64(r.PayloadBytes)/window.Seconds()
+	sizes := a.sizes.Histogram()
+	r.Sizes.MaxBytes, r.Latency.Histogram = sizes.Max, a.latencies.Histogram()
+	r.Sizes.P50Bytes, _ = sizes.Percentile(50)
+	r.Sizes.P99Bytes, _ = sizes.Percentile(99)
+	r.addNotes()
+	switch {
+	case len(r.Violations) > 0:
+		r.Verdict = results.Fail
+	case r.Messages == 0:
+		r.Verdict, r.Violations = results.Invalid, []Violation{}
+	default:
+		r.Verdict, r.Violations = results.Pass, []Violation{}
+	}
+	return r
+}
+
+func (r *Report) addNotes() {
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+		}
+	}
+	note(r.Messages == 0, "No message came, so nothing was checked. Check the URL, the filters and the topic prefix.")
+	note(r.Latency.Count() > 0, "Latency rests on two clocks, the publisher's and this machine's, and on the precision of datePublished, which is %v.",
+		time.Duration(r.TimestampPrecisionNs))
+	note(r.FromTheFuture > 0, "Messages that arrived before their datePublished, and count as no latency: %d. The clocks differ by at least %v.",
+		r.FromTheFuture, time.Duration(-r.Latency.Min))
+	note(slices.ContainsFunc(r.Publishers, func(p Publisher) bool { return !p.Whole }),
+		"Gaps and heartbeats were not checked where the filters pass only part of a publisher's feed.")
+	note(slices.ContainsFunc(r.Publishers, func(p Publisher) bool { return p.Whole && p.HeartbeatNs == 0 }),
+		"Heartbeats were not checked for a publisher whose heartbeatMs was not heard; give it with --heartbeat.")
+	note(r.Retained > 0, "Retained messages from before the watch, neither audited nor recorded: %d.", r.Retained)
+	note(r.Unaudited > 0, "Messages from publishers beyond the first %d, and so not audited: %d.", maxPublishers, r.Unaudited)
+}
