@@ -19,6 +19,7 @@ type fixture struct {
 	digest                   uint64
 	stream                   source.Stream
 	oddsRoute                *source.Route
+	leastWait                float32 // between ticks, as a share of the mean
 	liveMargin               float32
 	ticks                    int32 // held for conflation
 	spell                    uint8

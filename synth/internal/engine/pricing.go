@@ -60,7 +60,9 @@ func (f *fixture) tick() {
 		cells := q.cells[1:]
 		first := pick(random>>32, len(cells))
 		lean := cells[first].lean() + int(random>>47&2) - 1
-		if lean*lean > maxLean*maxLean {
+		if f.liveMargin > 0 { // in play prices jump: to any other lean
+			lean = (cells[first].lean()+maxLean+1+int(random>>48&3))%(2*maxLean+1) - maxLean
+		} else if lean*lean > maxLean*maxLean {
 			lean /= maxLean + 1
 		}
 		cells[first] = cells[first].withLean(lean)
@@ -82,7 +84,7 @@ func pick(random uint64, n int) int { return int(uint16(random)) * n >> 16 }
 // rate switches between busy and quiet spells. It looks no further than the next event, which may
 // change the rate and so draws again.
 func (f *fixture) drawTick(random uint64) {
-	atUs, wait := f.engine.nowUs, exponential[random%uint64(len(exponential))]
+	atUs, wait := f.engine.nowUs, f.leastWait+(1-f.leastWait)*exponential[random%uint64(len(exponential))]
 	for {
 		endUs := min(f.spellEndUs, f.eventUs)
 		expected := float32(endUs-atUs) * f.ticksPerUs[f.spell]
@@ -124,7 +126,9 @@ func (f *fixture) setTickRate() {
 	} else if f.isExcited {
 		f.spell, f.spellEndUs, f.isExcited = busy, f.engine.nowUs+incidentSpellUs, false
 	}
-	f.ticksPerUs[quiet] = float32(perUs * (1 - f.state.Burstiness))
-	f.ticksPerUs[busy] = float32(perUs * (1 + 2*f.state.Burstiness))
+	bursts := max(f.state.Burstiness, 0)
+	f.leastWait = float32(bursts - f.state.Burstiness)
+	f.ticksPerUs[quiet] = float32(perUs * (1 - bursts))
+	f.ticksPerUs[busy] = float32(perUs * (1 + 2*bursts))
 	f.drawTick(f.random.Uint64())
 }

@@ -35,7 +35,8 @@ type Violation struct {
 type Checker struct {
 	// Violations holds the first few breaches of each rule.
 	Violations []Violation
-	// Seen counts messages by object, by action and by "object/action".
+	// Seen counts messages by object, by action and by "object/action", and counts each "void"
+	// of a market, "tombstone" of a price and grade that "supersedes" another.
 	Seen map[string]int
 	// Graded counts the rows that were settled again from the score, by "sport market-type".
 	Graded map[string]int

@@ -2,7 +2,7 @@ package feedcheck
 
 // The most that a market's implied probabilities may add up to.
 const (
-	widestFewRows  = 1.15 // up to three rows
+	widestFewRows  = 1.2 // up to three rows
 	widestManyRows = 1.6
 )
 

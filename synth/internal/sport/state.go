@@ -31,8 +31,8 @@ type State struct {
 	// Activity is how many times a second, on average, a source re-quotes a market of Weight 1
 	// between events. Nearly every re-quote moves a price. It may be 0.
 	Activity float64
-	// Burstiness, from 0 to 1, splits Activity into quiet and busy spells. At 0 re-quotes are a
-	// Poisson stream; at 1 a third of the time has all of them.
+	// Burstiness, from -1 to 1, splits Activity into quiet and busy spells. At 0 re-quotes are a
+	// Poisson stream; at 1 a third of the time has all of them; at -1 they are evenly spaced.
 	Burstiness float64
 }
 

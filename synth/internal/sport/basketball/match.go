@@ -47,9 +47,9 @@ const (
 // Re-quotes a second.
 const (
 	preMatchQuotes = 0.04
-	liveQuotes     = 0.25
-	deadQuotes     = 0.17
-	burstiness     = 0.45
+	liveQuotes     = 0.32
+	deadQuotes     = 0.19
+	burstiness     = 0.75
 )
 
 type match struct {

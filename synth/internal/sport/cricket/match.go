@@ -19,8 +19,8 @@ const (
 // Re-quotes a second.
 const (
 	preMatchQuotes = 0.04
-	liveQuotes     = 0.095
-	burstiness     = 0.5
+	liveQuotes     = 0.13
+	burstiness     = 0.95
 )
 
 const (

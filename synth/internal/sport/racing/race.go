@@ -22,7 +22,7 @@ const (
 // Evidence: how often it comes, and how much it tells.
 const (
 	moneyEverySec = 15
-	moneyTell     = 0.012
+	moneyTell     = 0.016
 	strideSec     = 1.5
 	// In running the tell grows from the first to the second as the race goes on.
 	earlyTell, lateTell = 0.03, 0.5
@@ -30,10 +30,11 @@ const (
 
 // Re-quotes a second.
 const (
-	earlyQuotes        = 0.5
-	rushQuotes         = 2.6 // at the off
-	preMatchBurstiness = 0.25
-	runningQuotes      = 3.4
+	earlyQuotes        = 1.4
+	rushQuotes         = 4.6 // at the off
+	preMatchBurstiness = 0.55
+	runningBurstiness  = -0.22
+	runningQuotes      = 4.2
 )
 
 type phase uint8
@@ -106,7 +107,7 @@ func (r *race) Play() sport.Event {
 		return r.takeMoney()
 	case atStart:
 		r.phase, r.status[wholeRace] = running, sport.Playing
-		r.state.Status, r.state.Activity, r.state.Burstiness = sport.Live, runningQuotes, 0
+		r.state.Status, r.state.Activity, r.state.Burstiness = sport.Live, runningQuotes, runningBurstiness
 		r.next += sport.Seconds(strideSec)
 		return sport.Event{Incident: "off"}
 	case running:

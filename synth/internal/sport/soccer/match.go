@@ -264,7 +264,7 @@ func (m *match) plan() {
 		state.Activity, m.next, m.upcoming = 0.03, min(m.now+time.Minute, m.starts[m.half]), minuteMark
 	default:
 		elapsed := m.now - m.starts[m.half]
-		state.Activity, m.upcoming = 0.12, minuteMark
+		state.Activity, m.upcoming = 0.16, minuteMark
 		m.next = m.starts[m.half] + min(elapsed.Truncate(time.Minute)+time.Minute, m.lengths[m.half])
 		if state.Suspended && m.resumeAt < m.next {
 			m.next, m.upcoming = m.resumeAt, resumption

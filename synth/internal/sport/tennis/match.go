@@ -14,9 +14,9 @@ const (
 	retireChance    = 0.015 // after a stoppage
 	stoppageSec     = 200   // the median
 	preMatchQuotes  = 0.025 // a second
-	inGameQuotes    = 0.13  // a second
+	inGameQuotes    = 0.16  // a second
 	betweenQuotes   = 0.11  // a second, between games
-	burstiness      = 0.6
+	burstiness      = 0.95
 )
 
 // wait is the time from one point to the next: log-normal, given its median and spread.
