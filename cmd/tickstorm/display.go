@@ -102,7 +102,11 @@ func (d *display) describe(p bench.Progress) string {
 	if p.Elapsed <= 0 {
 		return p.Step
 	}
-	line := fmt.Sprintf("%s %v/%v%s", p.Step, p.Elapsed.Truncate(time.Second), p.Total.Round(100*time.Millisecond), d.rates)
+	line := fmt.Sprintf("%s %v", p.Step, p.Elapsed.Truncate(time.Second))
+	if p.Total < bench.WholeRecording {
+		line += fmt.Sprintf("/%v", p.Total.Round(100*time.Millisecond))
+	}
+	line += d.rates
 	for _, percentile := range []float64{99, 50} {
 		if ns, ok := p.EndToEnd.Percentile(percentile); ok {
 			line += fmt.Sprintf("  p%v %s", percentile, report.Duration(ns))

@@ -57,7 +57,11 @@ func (p plan) text() string {
 		rate += fmt.Sprintf(", in the first %v", p.Covered)
 	}
 	row("Scenario", strings.TrimSpace(s.Name+" "+p.Label))
-	row("Length", fmt.Sprintf("%v after a warm-up of %v", s.Duration, s.Warmup))
+	length := s.Duration.String()
+	if s.Duration == bench.WholeRecording {
+		length = "the whole recording"
+	}
+	row("Length", fmt.Sprintf("%s after a warm-up of %v", length, s.Warmup))
 	row("Hosts", p.Hosts...)
 	row("Users", p.Users...)
 	row("Connections", fmt.Sprintf("%d publishing and %d subscribing, at QoS %d", s.Publishers, s.SubscriberCount(), s.QoS))

@@ -50,11 +50,11 @@ One seed always gives the same bytes. There is no warm-up.`,
 			if s.Publishers > 1 && options.PublisherID != "" && !strings.Contains(options.PublisherID, "{n}") {
 				return fmt.Errorf("--publisher-id: %d publishers cannot share one id; put {n} in it", s.Publishers)
 			}
-			recorded, done, err := replay.open(cmd, s)
+			recorded, err := replay.open(cmd, s)
 			if err != nil {
 				return err
 			}
-			defer done()
+			defer replay.close(cmd)
 			newFeed := func(publisher int, o synth.Options) (*synth.Feed, error) { return synth.NewFeed(s, publisher, o) }
 			if recorded != nil {
 				newFeed = recorded.Feed

@@ -7,7 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,6 +28,7 @@ const stalledInput = time.Minute
 type replayFlags struct {
 	path, from, to        string
 	keepIdentity, skipBad bool
+	recordings            []*replay.Recording
 	pipeTaken             bool
 }
 
@@ -47,8 +50,9 @@ func (r *replayFlags) baseScenario(cmd *cobra.Command, args []string) (*scenario
 	if flags.Changed("replay") {
 		refused, why = []string{"sports", "sources", "conflate", "book"}, "is for the simulator, and cannot go with --replay"
 	}
+	sweeps, _ := flags.GetStringArray("sweep") // none on a command without the flag
 	for _, name := range refused {
-		if flags.Changed(name) {
+		if flags.Changed(name) || slices.ContainsFunc(sweeps, func(sweep string) bool { return strings.HasPrefix(sweep, name+"=") }) {
 			return nil, fmt.Errorf("--%s %s", name, why)
 		}
 	}
@@ -69,11 +73,10 @@ func (r *replayFlags) baseScenario(cmd *cobra.Command, args []string) (*scenario
 	return s, nil
 }
 
-// open gives the replay for one run of a resolved scenario, or nil for the simulator. Calling done
-// closes the recording and says what was wrong with it.
-func (r *replayFlags) open(cmd *cobra.Command, s *scenarios.Scenario) (_ *bench.Replay, done func(), err error) {
+// open gives the replay for a resolved scenario, or nil for the simulator.
+func (r *replayFlags) open(cmd *cobra.Command, s *scenarios.Scenario) (_ *bench.Replay, err error) {
 	if r.path == "" {
-		return nil, func() {}, nil
+		return nil, nil
 	}
 	recording := &replay.Recording{
 		Name: filepath.Base(r.path), Copies: s.Fixtures, KeepIdentity: r.keepIdentity, SkipBad: r.skipBad,
@@ -88,23 +91,32 @@ func (r *replayFlags) open(cmd *cobra.Command, s *scenarios.Scenario) (_ *bench.
 	for name, mark := range map[string]*replay.Mark{"from": &recording.From, "to": &recording.To} {
 		if flag := cmd.Flags().Lookup(name); flag.Changed {
 			if *mark, err = replay.ParseMark(flag.Value.String()); err != nil {
-				return nil, nil, fmt.Errorf("--%s: %w", name, err)
+				return nil, fmt.Errorf("--%s: %w", name, err)
 			}
 		}
 	}
 	if cmd.Flags().Changed("to") && recording.To == (replay.Mark{}) {
-		return nil, nil, errors.New("--to 0 leaves nothing to replay")
+		return nil, errors.New("--to 0 leaves nothing to replay")
 	}
-	return bench.ReplayOf(recording, s), func() {
+	r.recordings = append(r.recordings, recording)
+	return bench.ReplayOf(recording, s), nil
+}
+
+// close ends the replays, and says what was wrong with the recording.
+func (r *replayFlags) close(cmd *cobra.Command) {
+	var worst replay.Damage
+	for _, recording := range r.recordings {
 		recording.Close()
-		damage := recording.Damage()
-		if damage.Skipped > 0 {
-			fmt.Fprintf(cmd.ErrOrStderr(), "Bad records skipped: %d. The first: %s\n", damage.Skipped, report.Printable(damage.First.Error()))
+		if damage := recording.Damage(); damage.Skipped > worst.Skipped || damage.Cut {
+			worst = damage
 		}
-		if damage.Cut {
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s is cut short, and was replayed up to the cut.\n", report.Printable(recording.Name))
-		}
-	}, nil
+	}
+	if worst.Skipped > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Bad records skipped: %d. The first: %s\n", worst.Skipped, report.Printable(worst.First.Error()))
+	}
+	if worst.Cut {
+		fmt.Fprintln(cmd.ErrOrStderr(), "The recording is cut short, and was replayed up to the cut.")
+	}
 }
 
 func (r *replayFlags) input(cmd *cobra.Command) (io.ReadCloser, error) {

@@ -18,6 +18,7 @@ const maxSweepValues = 100
 type runFlags struct {
 	workload   workloadFlags
 	connection connectionFlags
+	replay     replayFlags
 	output     outputFlags
 	sweeps     []string
 	dryRun     bool
@@ -44,10 +45,14 @@ Exit codes: 0 pass, 1 fail, 2 bad usage or could not start, 3 invalid, 130 inter
   # One storm on two brokers
   tickstorm run goal-storm --target embedded:mqtt --target embedded:nats
 
+  # A recording, a hundred times over and ten times as fast
+  tickstorm run --replay saturday.jsonl.gz --fixtures 100 --speed 10
+
   # The generator's own ceiling
   tickstorm run firehose --rate max --subscribers 0 --target embedded:discard`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			jobs, err := f.jobs(args)
+			defer f.replay.close(cmd)
+			jobs, err := f.jobs(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -60,6 +65,7 @@ Exit codes: 0 pass, 1 fail, 2 bad usage or could not start, 3 invalid, 130 inter
 		},
 	}
 	f.workload.register(cmd)
+	f.replay.register(cmd)
 	f.connection.register(cmd)
 	f.output.register(cmd)
 	cmd.Flags().StringArrayVar(&f.sweeps, "sweep", nil, "run each value of a workload flag or of group:NAME in turn, given as `KEY=A,B,C`")
@@ -68,8 +74,8 @@ Exit codes: 0 pass, 1 fail, 2 bad usage or could not start, 3 invalid, 130 inter
 }
 
 // jobs makes a job for each value of the sweep on each target.
-func (f *runFlags) jobs(args []string) ([]job, error) {
-	base, err := loadScenario(args)
+func (f *runFlags) jobs(cmd *cobra.Command, args []string) ([]job, error) {
+	base, err := f.replay.baseScenario(cmd, args)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +87,9 @@ func (f *runFlags) jobs(args []string) ([]job, error) {
 	for _, variant := range variants {
 		s, err := f.workload.override(base, variant...)
 		if err != nil {
+			return nil, err
+		}
+		if f.connection.shared.Replay, err = f.replay.open(cmd, s); err != nil {
 			return nil, err
 		}
 		configs, err := f.connection.configs(s)

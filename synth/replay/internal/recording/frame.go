@@ -133,7 +133,7 @@ func (f *framer) endsInRecord() bool {
 			return false
 		}
 	}
-	return bytes.HasSuffix(bytes.TrimSpace(first), []byte{'{'}) && len(others) > 0
+	return bytes.HasSuffix(bytes.TrimSpace(first), []byte{'{'}) && bytes.IndexByte(first, '"') < 0
 }
 
 // continuesRecord reports whether a line with this first byte is the inside of a pretty-printed record.
