@@ -50,21 +50,21 @@ func (c *changes) check(object openbook.Object) error {
 		}
 	}
 	for i := range c.outcomes {
-		if c.outcomes[i].form.id.Side == "" {
+		if !c.outcomes[i].form.named {
 			return errors.New("an outcome lacks its side")
 		}
 	}
 	return nil
 }
 
-func (d *Decoder) readOdds(c *scan.Cursor, state *State) {
+func (d *Decoder) readOdds(c *scan.Cursor) {
 	for more := c.Enter('{'); more; more = c.Next('}') {
 		if string(c.Name()) != "markets" {
 			c.Skip()
 			continue
 		}
 		for more := !c.Take("null") && c.Enter('['); more; more = c.Next(']') {
-			if !d.quickMarket(c, state) {
+			if !d.quickMarket(c) {
 				d.changes.markets = append(d.changes.markets, d.readMarket(c))
 			}
 		}
@@ -87,8 +87,8 @@ func (d *Decoder) readMarket(c *scan.Cursor) marketChange {
 			change.isMain = readFlag(c)
 		case "outcomes":
 			change.hasOutcomes = true
-			for more := !c.Take("null") && c.Enter('['); more; more = c.Next(']') {
-				d.readOutcome(c)
+			if !c.Take("null") {
+				d.readOutcomes(c)
 			}
 		default:
 			c.Skip()
@@ -96,6 +96,14 @@ func (d *Decoder) readMarket(c *scan.Cursor) marketChange {
 	}
 	change.form, change.to = d.shared.marketForm(d.market), len(d.changes.outcomes)
 	return change
+}
+
+func (d *Decoder) readOutcomes(c *scan.Cursor) {
+	for more := c.Enter('['); more; more = c.Next(']') {
+		if !d.quickOutcome(c) {
+			d.readOutcome(c)
+		}
+	}
 }
 
 func (d *Decoder) readOutcome(c *scan.Cursor) {

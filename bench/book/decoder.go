@@ -81,12 +81,12 @@ func (d *Decoder) scanEnvelope(payload []byte) error {
 }
 
 // Validate checks the rest of the decoded message without applying it.
-func (d *Decoder) Validate() error { return d.readChanges(&State{}) }
+func (d *Decoder) Validate() error { return d.readChanges() }
 
 // Apply checks the rest of the decoded message and applies it to the State of its stream. After
 // an error the State is as it was.
 func (d *Decoder) Apply(state *State) error {
-	if err := d.readChanges(state); err != nil {
+	if err := d.readChanges(); err != nil {
 		return err
 	}
 	header := &d.envelope.Header
@@ -107,8 +107,8 @@ func (d *Decoder) Apply(state *State) error {
 	return nil
 }
 
-// readChanges fills in d.changes. It looks at the state only to guess what comes next.
-func (d *Decoder) readChanges(state *State) error {
+// readChanges fills in d.changes.
+func (d *Decoder) readChanges() error {
 	if d.payload == nil {
 		return errors.New("no message has been decoded")
 	}
@@ -121,7 +121,7 @@ func (d *Decoder) readChanges(state *State) error {
 	if d.library != nil {
 		err = d.library.readChanges(d, object)
 	} else {
-		err = d.scanChanges(object, state)
+		err = d.scanChanges(object)
 	}
 	if err != nil {
 		return err
@@ -129,11 +129,11 @@ func (d *Decoder) readChanges(state *State) error {
 	return d.changes.check(object)
 }
 
-func (d *Decoder) scanChanges(object openbook.Object, state *State) error {
+func (d *Decoder) scanChanges(object openbook.Object) error {
 	c := scan.Cursor{Data: d.payload, At: d.changesAt, Depth: 1}
 	switch object {
 	case openbook.ObjectOdds:
-		d.readOdds(&c, state)
+		d.readOdds(&c)
 	case openbook.ObjectMarket:
 		d.changes.markets = append(d.changes.markets, d.readMarket(&c))
 	default:

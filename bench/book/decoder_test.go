@@ -286,11 +286,11 @@ func TestCachesAreBounded(t *testing.T) {
 		shared.word(fmt.Appendf(nil, "%100000d", i))
 	}
 	held := 0
-	for found := range shared.words.entries.all() {
-		held += len(found.text)
+	for found := range shared.words.meanings.all() {
+		held += len((*found).text)
 	}
-	if held > maxCacheBytes || len(shared.words.entries.slots) > 2*maxCacheEntries {
-		t.Errorf("the cache holds %d bytes in %d slots", held, len(shared.words.entries.slots))
+	if held > maxCacheBytes || len(shared.words.meanings.slots) > 2*maxCacheEntries {
+		t.Errorf("the cache holds %d bytes in %d slots", held, len(shared.words.meanings.slots))
 	}
 }
 

@@ -236,7 +236,7 @@ func BenchmarkOddsApply(b *testing.B) {
 		name     string
 		fixtures int
 		respell  func(testing.TB, []byte) []byte
-	}{{"own", 500, nil}, {"own", 5000, nil}, {"sorted", 500, sorted}, {"indented", 500, indented}} {
+	}{{"own", 20, nil}, {"own", 500, nil}, {"own", 5000, nil}, {"sorted", 500, sorted}, {"indented", 500, indented}} {
 		b.Run(fmt.Sprintf("order=%s/fixtures=%d", load.name, load.fixtures), func(b *testing.B) {
 			messages, _ := generate(b, fmt.Sprintf("%sfixtures: %d\nsources: 3\nrate: 50000\nduration: 1s", allSports, load.fixtures))
 			for i := 0; load.respell != nil && i < len(messages); i++ {
@@ -244,17 +244,18 @@ func BenchmarkOddsApply(b *testing.B) {
 			}
 			c, ticks := warmed(b, synth.Fragments, messages)
 			run := func(name string, take func(b *testing.B, payload []byte)) {
+				next := 0
 				b.Run("with="+name, func(b *testing.B) {
 					b.ReportAllocs()
 					// A subscriber's payloads lie in a buffer that a read has just filled.
 					var buffer []byte
-					done, sizeBytes := 0, 0
-					for ; b.Loop(); done++ {
-						buffer = append(buffer[:0], ticks[done%len(ticks)]...)
+					sizeBytes := 0
+					for ; b.Loop(); next++ {
+						buffer = append(buffer[:0], ticks[next%len(ticks)]...)
 						sizeBytes += len(buffer)
 						take(b, buffer)
 					}
-					b.ReportMetric(float64(sizeBytes)/float64(done), "B/msg")
+					b.ReportMetric(float64(sizeBytes)/float64(b.N), "B/msg")
 				})
 			}
 			var envelope openbook.Envelope[openbook.OddsChange]
@@ -264,7 +265,7 @@ func BenchmarkOddsApply(b *testing.B) {
 				}
 			})
 			run("tickstorm", func(b *testing.B, payload []byte) { c.take(b, payload) })
-			if load.respell != nil || load.fixtures > 500 {
+			if load.respell != nil || load.fixtures != 500 {
 				return
 			}
 			run("validate-alone", func(b *testing.B, payload []byte) {

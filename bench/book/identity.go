@@ -3,6 +3,8 @@ package book
 import (
 	"encoding/json"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
@@ -28,9 +30,8 @@ type marketForm struct {
 
 // outcomeForm is the members of an outcome besides odds and active.
 type outcomeForm struct {
-	// spelling is those members as the publisher wrote them, after an opening brace.
-	spelling         string
 	key, keyWithLine uint64
+	named            bool // it has a side
 	hasLine          bool // null included
 	id               OutcomeID
 }
@@ -50,42 +51,38 @@ type interner struct {
 }
 
 func (n *interner) word(text []byte) *word {
-	found, fresh := n.words.find(text)
-	if fresh {
-		found.meaning = &word{text: found.text, hash: openbook.Hash(found.text)}
+	if known := n.words.get(text); known != nil {
+		return *known
 	}
-	return found.meaning
+	return *n.words.put(text, &word{text: string(text), hash: xxh3.Hash(text)})
 }
 
 func (n *interner) marketForm(members spelling) *marketForm {
-	found, fresh := n.markets.find(members)
-	if fresh {
-		var market Market
-		members.decode(&market)
-		id := market.MarketID
-		found.meaning = &marketForm{
-			key:            id.Key(),
-			linesTellApart: id.MarketType == winningMargin,
-			named:          id.Source != "" && id.MarketType != "",
-			provenance:     market.Provenance,
-			id:             id,
-		}
+	if known := n.markets.get(members); known != nil {
+		return *known
 	}
-	return found.meaning
+	var market Market
+	members.decode(&market)
+	return *n.markets.put(members, &marketForm{
+		key:            market.Key(),
+		linesTellApart: market.MarketType == winningMargin,
+		named:          market.Source != "" && market.MarketType != "",
+		provenance:     market.Provenance,
+		id:             market.MarketID,
+	})
 }
 
 func (n *interner) outcomeForm(members spelling, hasLine bool) *outcomeForm {
-	found, fresh := n.outcomes.find(members)
-	if fresh {
-		form := &outcomeForm{spelling: found.text, hasLine: hasLine}
-		members.decode(&form.id)
-		form.key, form.keyWithLine = form.id.key(false), form.id.key(true)
-		found.meaning = form
+	if known := n.outcomes.get(members); known != nil {
+		return *known
 	}
-	return found.meaning
+	var id OutcomeID
+	members.decode(&id)
+	return *n.outcomes.put(members, &outcomeForm{key: id.key(false), keyWithLine: id.key(true), named: id.Side != "", hasLine: hasLine, id: id})
 }
 
-// spelling is a JSON object that lacks its closing brace, or is empty.
+// spelling is a form's members as the publisher wrote them: a JSON object that lacks its closing
+// brace, or nothing.
 type spelling []byte
 
 // next starts another member.

@@ -20,8 +20,7 @@ const secondWidth = len(`"2006-01-02T15:04:05.`)
 type quickPath struct {
 	off       bool // for comparing with the general readers
 	envelopes cache[*envelope]
-	latest    entry[*envelope]
-	markets   cache[marketChange]
+	markets   cache[marketStart]
 	second    [secondWidth]byte // the latest datePublished, up to its fraction
 	secondNs  int64
 }
@@ -29,15 +28,14 @@ type quickPath struct {
 // quickEnvelope reads an envelope in tickstorm's order as far as it can, and leaves the cursor at
 // the start of a member.
 func (d *Decoder) quickEnvelope(c *scan.Cursor) bool {
-	const idLabel = `,"id":`
+	const idLabel, shortest = `,"id":`, len(`{"openbookVersion":"1","publisher":"p","object":"odds","action":"change","sport":"s"`)
 	q, e := &d.quick, &d.envelope
-	c.At = len(q.latest.text)
-	sameStart := q.latest.meaning != nil && scan.Has(c.Data, 0, q.latest.text) && scan.Has(c.Data, c.At, idLabel)
-	if !sameStart {
-		c.At = bytes.Index(c.Data[:min(len(c.Data), longestStart)], []byte(idLabel))
+	if q.off || len(c.Data) < shortest {
+		return false
 	}
-	start := c.At
-	if q.off || !c.Take(idLabel) {
+	c.At = shortest + bytes.Index(c.Data[shortest:min(len(c.Data), longestStart)], []byte(idLabel))
+	start := c.Data[:c.At]
+	if !c.Take(idLabel) {
 		return false
 	}
 	id := c.Text()
@@ -48,16 +46,14 @@ func (d *Decoder) quickEnvelope(c *scan.Cursor) bool {
 	if !c.Take(`,"datePublished":`) {
 		return false
 	}
-	if !sameStart {
-		found, fresh := q.envelopes.find(c.Data[:start])
-		if fresh {
-			found.meaning = d.learnEnvelope(found.text)
-		}
-		if q.latest = *found; found.meaning == nil {
-			return false
-		}
+	known := q.envelopes.get(start)
+	if known == nil {
+		known = q.envelopes.put(start, d.learnEnvelope(start))
 	}
-	*e = *q.latest.meaning
+	if *known == nil {
+		return false
+	}
+	*e = **known
 	e.ID, e.Sequence, e.DueUnixNs = id, sequence, q.readTime(c)
 	e.seen |= hasID | hasSequence | hasDate
 	if c.Take(`,"x_sent":`) {
@@ -73,10 +69,10 @@ func (d *Decoder) quickEnvelope(c *scan.Cursor) bool {
 }
 
 // learnEnvelope gives nil unless the start holds only members that every message of a topic shares.
-func (d *Decoder) learnEnvelope(start string) *envelope {
+func (d *Decoder) learnEnvelope(start []byte) *envelope {
 	const shared = hasVersion | hasRun | hasPublisher | hasObject | hasAction | hasSport
 	d.envelope = envelope{Header: Header{SentNs: -1}}
-	c := scan.Start([]byte(start + "}"))
+	c := scan.Start(closed(start))
 	if !c.Enter('{') || d.readMembers(&c) || c.End() != nil || d.envelope.seen&^shared != 0 {
 		return nil
 	}
@@ -110,112 +106,102 @@ func (q *quickPath) readTime(c *scan.Cursor) int64 {
 	return unixNs
 }
 
+// closed copies the start of an object, and ends it there.
+func closed(start []byte) []byte { return append(bytes.Clone(start), '}') }
+
+// marketStart is what a market's members before its limit and outcomes say. Without a form, they
+// cannot be read quickly.
+type marketStart struct {
+	form   *marketForm
+	status *word
+}
+
 // quickMarket reads a market of an odds message whose outcomes come last. If it returns false it
 // has changed nothing.
-func (d *Decoder) quickMarket(outer *scan.Cursor, state *State) bool {
+func (d *Decoder) quickMarket(c *scan.Cursor) bool {
 	const outcomesLabel = `,"outcomes":`
-	if d.quick.off || outer.At < 0 {
+	if d.quick.off || c.At < 0 {
 		return false
 	}
-	c := *outer
-	rest := c.Data[c.At:]
+	at, depth, rest := c.At, c.Depth, c.Data[c.At:]
 	bracket := bytes.IndexByte(rest[:min(len(rest), longestStart)], '[')
 	if !scan.Has(rest, bracket-len(outcomesLabel), outcomesLabel) {
 		return false
 	}
 	start, amount := cutLimit(rest[:bracket-len(outcomesLabel)])
-	found, fresh := d.quick.markets.find(start)
-	if fresh {
-		found.meaning = d.learnMarket(found.text)
+	known := d.quick.markets.get(start)
+	if known == nil {
+		known = d.quick.markets.put(start, d.learnMarket(start))
 	}
-	change := found.meaning
-	if change.form == nil {
+	if known.form == nil {
 		return false
 	}
+	from := len(d.changes.outcomes)
+	c.At, c.Depth = at+bracket, depth+1
+	d.readOutcomes(c)
+	if c.Depth = depth; !c.Take("}") {
+		c.At, d.changes.outcomes = at, d.changes.outcomes[:from]
+		return false
+	}
+	d.changes.markets = append(d.changes.markets, marketChange{})
+	change := &d.changes.markets[len(d.changes.markets)-1]
+	change.form, change.status, change.hasOutcomes = known.form, known.status, true
+	change.from, change.to = from, len(d.changes.outcomes)
 	if amount != nil {
 		change.limit = d.shared.word(amount)
 	}
-	var known []outcome
-	if market := state.markets.get(change.form.key); market != nil {
-		known = market.outcomes
-	}
-	change.from = len(d.changes.outcomes)
-	c.At, c.Depth = c.At+bracket, c.Depth+1
-	for more := c.Enter('['); more; more = c.Next(']') {
-		if i := d.quickOutcome(&c, known); i >= 0 {
-			known = known[i+1:]
-		} else {
-			d.readOutcome(&c)
-			known = known[min(1, len(known)):]
-		}
-	}
-	if !c.Take("}") {
-		d.changes.outcomes = d.changes.outcomes[:change.from]
-		return false
-	}
-	change.to = len(d.changes.outcomes)
-	d.changes.markets = append(d.changes.markets, change)
-	outer.At = c.At
 	return true
 }
 
 // cutLimit takes a limit off the end of a market's start, since amounts vary too much to remember.
 func cutLimit(start []byte) (rest, amount []byte) {
 	const before, after = `,"limit":{"amount":"`, `"}`
-	end := len(start) - len(after)
-	if !scan.Has(start, end, after) {
-		return start, nil
+	if end := len(start) - len(after); scan.Has(start, end, after) {
+		if at := decimalStart(start, end); scan.Has(start, at-len(before), before) {
+			return start[:at-len(before)], start[at:end]
+		}
 	}
-	at := end
-	for isDecimal(scan.Peek(start, at-1)) {
-		at--
-	}
-	if !scan.Has(start, at-len(before), before) {
-		return start, nil
-	}
-	return start[:at-len(before)], start[at:end]
+	return start, nil
 }
 
-func isDecimal(c byte) bool { return c-'0' <= 9 || c == '.' }
+// decimalStart goes back over digits and points.
+func decimalStart(text []byte, end int) int {
+	for end > 0 && (text[end-1]-'0' <= 9 || text[end-1] == '.') {
+		end--
+	}
+	return end
+}
 
-// learnMarket gives no form unless the start is whole members that name a market.
-func (d *Decoder) learnMarket(start string) marketChange {
-	c := scan.Start([]byte(start + "}"))
+func (d *Decoder) learnMarket(start []byte) marketStart {
+	c := scan.Start(closed(start))
 	change := d.readMarket(&c) // the start holds no bracket, and so no outcome
-	if c.End() != nil || !change.form.named {
-		return marketChange{}
+	if c.End() != nil || !change.form.named || change.limit != nil || change.isMain != flagAbsent {
+		return marketStart{}
 	}
-	change.hasOutcomes = true
-	return change
+	return marketStart{change.form, change.status}
 }
 
-// quickOutcome reads a price for one of the known outcomes, and gives its index. If it returns -1
-// it has changed nothing.
-func (d *Decoder) quickOutcome(c *scan.Cursor, known []outcome) int {
-	const oddsLabel, farthest = `,"odds":"`, 64
-	data := c.Data
-	for i := range known[:min(len(known), farthest)] {
-		form := known[i].form
-		// Testing for the label first rules out most outcomes by their length alone.
-		from := c.At + len(form.spelling) + len(oddsLabel)
-		if !scan.Has(data, from-len(oddsLabel), oddsLabel) || !scan.Has(data, c.At, form.spelling) {
-			continue
-		}
-		to := from
-		for isDecimal(scan.Peek(data, to)) {
-			to++
-		}
-		var active flag
-		switch {
-		case scan.Has(data, to, `"}`):
-			c.At = to + len(`"}`)
-		case scan.Has(data, to, `","active":true}`):
-			c.At, active = to+len(`","active":true}`), flagTrue
-		default:
-			return -1
-		}
-		d.changes.outcomes = append(d.changes.outcomes, outcome{form: form, odds: d.shared.word(data[from:to]), active: active})
-		return i
+// quickOutcome reads an outcome that is a known form and then its odds. If it returns false it has
+// changed nothing.
+func (d *Decoder) quickOutcome(c *scan.Cursor) bool {
+	const oddsLabel = `,"odds":"`
+	if d.quick.off || c.At < 0 {
+		return false
 	}
-	return -1
+	rest := c.Data[c.At:]
+	end := bytes.IndexByte(rest[:min(len(rest), longestStart)], '}') - 1
+	if scan.Peek(rest, end) != '"' {
+		return false
+	}
+	at := decimalStart(rest, end)
+	if !scan.Has(rest, at-len(oddsLabel), oddsLabel) {
+		return false
+	}
+	form := d.shared.outcomes.get(rest[:at-len(oddsLabel)])
+	if form == nil {
+		return false
+	}
+	d.changes.outcomes = append(d.changes.outcomes, outcome{form: *form, odds: d.shared.word(rest[at:end])})
+	c.At += end + len(`"}`)
+	return true
 }

@@ -126,7 +126,7 @@ func (s *State) mergeOutcomes(m *market, changes []outcome) {
 			s.sum -= m.outcomes[at].cell(m.form)
 		}
 		o := &m.outcomes[at]
-		if change.form.hasLine || !o.form.hasLine { // the ticks' spelling is the one to expect next
+		if change.form.hasLine {
 			o.form = change.form
 		}
 		o.odds, o.active = cmp.Or(change.odds, o.odds), cmp.Or(change.active, o.active)

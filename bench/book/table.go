@@ -1,10 +1,9 @@
 package book
 
 import (
+	"hash/maphash"
 	"iter"
 	"math/bits"
-
-	"github.com/zeebo/xxh3"
 )
 
 // table maps 64-bit hashes to values. Unlike a Go map it holds the values in place, so finding a
@@ -91,28 +90,25 @@ const (
 	maxCacheBytes   = 4 << 20
 )
 
-// cache remembers what a piece of text was found to mean.
+var seed = maphash.MakeSeed()
+
+// cache remembers what a piece of text was found to mean. It keeps the text's hash and not the text,
+// which would cost a tick several cache misses to compare. The seed is random, so no feed can be made
+// to collide.
 type cache[V any] struct {
-	entries   table[entry[V]]
-	textBytes int
+	meanings  table[V]
+	textBytes int // a meaning is about as large as its text
 }
 
-type entry[V any] struct {
-	text    string
-	meaning V
-}
+// get gives nil for a text that is not remembered.
+func (c *cache[V]) get(text []byte) *V { return c.meanings.get(maphash.Bytes(seed, text)) }
 
-// find gives a text's entry, and whether it is new and so still needs its meaning.
-func (c *cache[V]) find(text []byte) (found *entry[V], fresh bool) {
-	key := xxh3.Hash(text)
-	if found = c.entries.get(key); found != nil && found.text == string(text) {
-		return found, false
-	}
-	c.textBytes += len(text)
-	if found != nil || c.entries.count == maxCacheEntries || c.textBytes > maxCacheBytes {
+// put remembers a text that get did not find.
+func (c *cache[V]) put(text []byte, meaning V) *V {
+	if c.textBytes += len(text); c.meanings.count == maxCacheEntries || c.textBytes > maxCacheBytes {
 		*c = cache[V]{textBytes: len(text)}
 	}
-	found = c.entries.put(key)
-	found.text = string(text)
-	return found, true
+	added := c.meanings.put(maphash.Bytes(seed, text))
+	*added = meaning
+	return added
 }
