@@ -25,8 +25,9 @@ const publishOnly = "fixtures: 4\nsources: 1\nrate: 100\nwarmup: 0\nduration: 50
 
 type apiDocument struct {
 	Servers map[string]struct {
-		Host, Protocol string
-		Region         string `json:"x-region"`
+		Host     string
+		Settings map[string]string `json:"x-settings"`
+		Region   string            `json:"x-region"`
 	}
 	Channels map[string]struct {
 		Address string
