@@ -61,6 +61,9 @@ func FeedOf(s *scenarios.Scenario, publisher int, o Options, open func(*source.R
 	if !validPublisherID.MatchString(id) {
 		return nil, fmt.Errorf("publisher id %q must be 1 to 128 lowercase letters, digits and dashes", id)
 	}
+	if s.Publishers > 1 && PublisherID(o.PublisherID, 0) == PublisherID(o.PublisherID, 1) {
+		return nil, fmt.Errorf(`publisher id %q needs "{n}" in it, to tell %d publishers apart`, id, s.Publishers)
+	}
 	if o.Codec != Fragments && o.Codec != Sonic && o.Codec != Stdlib {
 		return nil, fmt.Errorf("unknown codec %q: use %s or %s, or none for the default", o.Codec, Sonic, Stdlib)
 	}

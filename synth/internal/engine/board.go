@@ -9,16 +9,21 @@ import (
 // offer is a market on one line of one fixture. Each book has a quote on it. It stays until the
 // fixture is deleted, since it must be graded even after its line has closed.
 type offer struct {
-	rows        []row
-	markets     []marketWire // one for each book
-	family      *family
-	line        sport.Quarters
+	rows    []row
+	markets []marketWire // one for each book
+	// firstCell starts its cells: the fair chance of each row, then each book's quote.
 	firstCell   int32
+	chancesAt   uint32 // the fixture's count of events when the chances were cached
 	rowsPerTick uint8
 	isWanted    bool // the books should have it open
-	// createdBy has, for each book, the sequence of the message that introduced its market.
-	createdBy []uint64
 }
+
+func (o *offer) family() *family { return o.markets[0].family }
+
+func (o *offer) line() sport.Quarters { return o.markets[0].line }
+
+// header is the index of the first cell of a book's quote.
+func (o *offer) header(book int) int { return int(o.firstCell) + len(o.rows) + book*(1+len(o.rows)) }
 
 // window is the lines of a family that a fixture wants open. A market without lines has one.
 type window struct {
@@ -68,7 +73,7 @@ func (f *fixture) moveLines() {
 	f.picks = f.picks[:0]
 	for i := range f.offers {
 		if o := &f.offers[i]; o.isWanted {
-			for range int(math.Ceil(o.family.Weight*picksPerWeight - 0.25)) {
+			for range int(math.Ceil(o.family().Weight*picksPerWeight - 0.25)) {
 				f.picks = append(f.picks, uint16(i))
 			}
 		}
@@ -124,8 +129,8 @@ func (f *fixture) want(w window) {
 	lowest := w.centre - step*sport.Quarters((w.count-1)/2)
 	var present uint64
 	for i := range f.offers {
-		if o := &f.offers[i]; o.family == fam {
-			place := int((o.line - lowest) / step)
+		if o := &f.offers[i]; o.family() == fam {
+			place := int((o.line() - lowest) / step)
 			rows, o.isWanted = o.rows, place >= 0 && place < w.count
 			if o.isWanted {
 				present |= 1 << place
@@ -148,9 +153,10 @@ func (f *fixture) addOffer(fam *family, line sport.Quarters, rows []row) {
 		rowsPerTick = min(rowsPerTick, fam.RowsPerTick)
 	}
 	f.offers = append(f.offers, offer{
-		rows: rows, markets: f.wire.marketsOf(fam, line, books), family: fam, line: line,
+		rows: rows, markets: f.wire.marketsOf(fam, line, books),
 		firstCell: int32(len(f.cells)), rowsPerTick: uint8(rowsPerTick),
-		isWanted: true, createdBy: make([]uint64, len(books)),
+		isWanted: true,
 	})
-	f.cells = append(f.cells, make([]cell, len(books)*(1+len(rows)))...)
+	f.cells = append(f.cells, make([]cell, len(rows)+len(books)*(1+len(rows)))...)
+	f.createdBy = append(f.createdBy, make([]uint64, len(books))...)
 }

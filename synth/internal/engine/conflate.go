@@ -41,7 +41,7 @@ func (f *fixture) flush() {
 		return
 	}
 	e := f.engine
-	message := f.push(f.oddsRoute)
+	message := f.push(&f.oddsRoute)
 	message.Ticks, message.Conflated, message.first = int(f.ticks), f.ticks > 1, len(e.entries)
 	if f.flushUs != neverUs {
 		message.AgeSec = seconds(e.nowUs - (f.flushUs - e.conflateUs))

@@ -28,6 +28,7 @@ type Engine struct {
 	books      []book
 	opening    bool
 	finished   bool
+	prefetched int // keeps the compiler from dropping reads
 	closed     int // fixtures that have had their last message since Finish
 
 	card      card
@@ -92,12 +93,18 @@ func (e *Engine) Next(untilSec float64) (*source.Item, bool) {
 			e.openSlot()
 		default:
 			e.opening = false
-			index, atUs := e.schedule.first(e.nowUs)
+			if len(e.schedule.batch) == 0 {
+				e.schedule.refill()
+				e.prefetch(e.schedule.batch)
+			}
+			first := e.schedule.first()
+			atUs := first.timeUs(e.nowUs)
 			if seconds(atUs) >= untilSec {
 				return nil, true
 			}
 			e.nowUs = atUs
-			e.step(index)
+			e.schedule.take()
+			e.step(first.index())
 		}
 	}
 	if !e.opening && !e.finished && seconds(e.nowUs) >= untilSec {
@@ -114,7 +121,7 @@ func (e *Engine) openSlot() {
 	f := e.open(e.card.firstMatch(slot), e.incidents[slot])
 	delete(e.incidents, slot)
 	e.fixtures = append(e.fixtures, f)
-	e.schedule.set(index, f.dueUs())
+	e.schedule.add(index, f.dueUs())
 }
 
 // step does one thing. Ties go to the flush, so that a window holds the ticks before its end.
@@ -132,7 +139,7 @@ func (e *Engine) step(index int) {
 			e.fixtures[index] = f
 		}
 	}
-	e.schedule.set(index, f.dueUs())
+	e.schedule.add(index, f.dueUs())
 }
 
 // Finish implements source.Source.

@@ -11,17 +11,18 @@ import (
 // fixture is a match with its board, and what consumers have been told of both. What a tick
 // touches comes first.
 type fixture struct {
-	engine                   *Engine
 	tickUs, flushUs, eventUs int64
+	engine                   *Engine
 	spellEndUs               int64
 	random                   sport.Rand
+	tickRandom               uint64     // the choices of the next tick
 	ticksPerUs               [2]float32 // by spell
 	digest                   uint64
 	stream                   source.Stream
-	oddsRoute                *source.Route
 	leastWait                float32 // between ticks, as a share of the mean
 	liveMargin               float32
-	ticks                    int32 // held for conflation
+	ticks                    int32  // held for conflation
+	events                   uint32 // of the match so far, which date cached chances
 	spell                    uint8
 	isReacting               bool // some book has a duty
 	untilDigest              uint8
@@ -29,6 +30,8 @@ type fixture struct {
 	offers                   []offer
 	cells                    []cell
 	pending                  []quoteRef
+	firstPending             [4]quoteRef // where pending starts out, to save a trip to memory
+	oddsRoute                source.Route
 	timeline
 
 	id          string
@@ -36,7 +39,8 @@ type fixture struct {
 	tier        sport.Tier
 	limit       *limit
 	windows     []window
-	duties      []duty // one for each book
+	createdBy   []uint64 // for each quote, the sequence of the message that introduced it
+	duties      []duty   // one for each book
 	incidents   []incident
 	isSuspended bool
 	isExcited   bool  // a busy spell starts when betting next runs
@@ -66,9 +70,9 @@ func (e *Engine) open(t timeline, incidents []incident) *fixture {
 		engine: e, timeline: t, incidents: incidents, id: FixtureID(t.slot, t.generation),
 		wire: e.sports[e.card.sportOf(t.slot).Name], tier: e.card.tierOf(t.slot), random: t.random(forTrading),
 		stream: source.Stream{Slot: t.slot}, duties: make([]duty, len(e.books)), isSuspended: t.state.Suspended,
-		flushUs: neverUs, resumeUs: neverUs, retractUs: neverUs, spellEndUs: e.nowUs,
+		flushUs: neverUs, resumeUs: neverUs, retractUs: neverUs, spellEndUs: e.nowUs, events: 1,
 	}
-	f.limit, f.oddsRoute = &limits[f.tier], f.newRoute(openbook.ObjectOdds, openbook.Change)
+	f.limit, f.oddsRoute, f.pending = &limits[f.tier], *f.newRoute(openbook.ObjectOdds, openbook.Change), f.firstPending[:0]
 	f.spell = uint8(f.random.IntN(len(meanSpellUs)))
 	if f.random.Chance(retractedShare) {
 		f.retractUs = e.nowUs + microseconds(f.random.Range(1, 1800))
@@ -137,6 +141,7 @@ func (f *fixture) advance() (over bool) {
 // follow publishes what an event has changed. Betting stops before the score says why.
 func (f *fixture) follow(event sport.Event) {
 	e, state := f.engine, f.state
+	f.events++
 	queuedBefore, wasSuspended := len(e.queue), f.isSuspended
 	newStatus, newSegments := state.Status != f.shown.status, !slices.Equal(state.Segments, f.shown.segments)
 	if newStatus || newSegments {

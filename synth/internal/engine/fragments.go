@@ -36,11 +36,12 @@ type family struct {
 // marketWire is one book's market on one line.
 type marketWire struct {
 	key                 uint64
+	head                string  // its entry in an odds change, up to the status
 	margin, marginScale float32 // before the start, and the book's scale for what play adds
-	// heads is the start of its entry in an odds change, up to the first outcome, by new status.
-	heads      [closed + 1]string
-	id         openbook.MarketID
-	provenance string
+	family              *family
+	line                sport.Quarters
+	id                  openbook.MarketID
+	provenance          string
 }
 
 // row is an outcome: its bet and its spelling.
@@ -146,12 +147,12 @@ func (w *sportWire) marketsOf(fam *family, line sport.Quarters, books []book) []
 	for i := range markets {
 		id.Source = books[i].ID
 		m := &markets[i]
-		m.id, m.key, m.provenance = id, id.Key(), books[i].provenance
-		m.margin, m.marginScale = books[i].marginOn(fam.Market), books[i].marginScale
-		for s := range m.heads {
-			text = w.json.Append(text[:0], new(m.entry(status(s), nil)))
-			m.heads[s] = string(text[:len(text)-1]) + `,"outcomes":[`
+		*m = marketWire{
+			key: id.Key(), margin: books[i].marginOn(fam.Market), marginScale: books[i].marginScale,
+			family: fam, line: line, id: id, provenance: books[i].provenance,
 		}
+		text = w.json.Append(text[:0], new(m.entry(absent, nil)))
+		m.head = string(text[:len(text)-1])
 	}
 	if fam.lines == nil {
 		fam.lines = map[sport.Quarters][]marketWire{}

@@ -87,7 +87,11 @@ func (o *outbox) AppendChanges(dst []byte) []byte {
 	// Every fragment ends in a comma, and the last of each list is overwritten.
 	dst = append(dst, `{"markets":[`...)
 	for _, entry := range o.entries[q.first:q.end] {
-		dst = append(dst, entry.market.heads[entry.status]...)
+		dst = append(dst, entry.market.head...)
+		if entry.status != absent {
+			dst = append(append(append(dst, `,"status":"`...), statusNames[entry.status]...), '"')
+		}
+		dst = append(dst, `,"outcomes":[`...)
 		for _, price := range o.prices[entry.first:entry.end] {
 			dst = appendOdds(append(dst, price.row.head...), price.rung)
 		}

@@ -47,15 +47,17 @@ func (r quoteRef) book() int       { return int(r & (maxBooks - 1)) }
 
 func (f *fixture) quote(offerIndex, book int) quote {
 	o := &f.offers[offerIndex]
-	width := 1 + len(o.rows)
-	first := int(o.firstCell) + book*width
-	return quote{o, quoteRef(offerIndex<<bookBits | book), f.cells[first : first+width]}
+	return quote{o, quoteRef(offerIndex<<bookBits | book), f.cells[o.header(book):][:1+len(o.rows)]}
 }
+
+// number counts a fixture's quotes from 0.
+func (f *fixture) number(q quote) int { return q.ref.offerIndex()*len(f.engine.books) + q.ref.book() }
 
 func (q quote) market() *marketWire { return &q.markets[q.ref.book()] }
 
-// cell is a quote's header or one of its rows.
+// cell is a quote's header, one of its rows, or a row's fair chance.
 //
+//	chance: exponent(5) mantissa(11)
 //	header: unsent(1) listed(1) ... gradings(8) status(3)
 //	row:    unsent(1) result(3) lean(3) rung(9)
 type cell uint16
@@ -114,7 +116,7 @@ func (f *fixture) marketDocument(q quote) *openbook.Market {
 		outcomes[i] = q.rows[i].outcome(c.rung())
 	}
 	market := q.market().entry(q.status(), outcomes)
-	market.Fixture, market.Limit, market.IsMain = f.id, &f.limit.Money, q.family.isMain
+	market.Fixture, market.Limit, market.IsMain = f.id, &f.limit.Money, q.family().isMain
 	return &market
 }
 

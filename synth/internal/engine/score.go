@@ -116,8 +116,9 @@ func (f *fixture) showSegment(segment int, status sport.SegmentStatus) {
 		f.listMarkets(segment)
 	}
 	f.replaceFact("segment", f.wire.segmentIDs[segment], was, status.String())
-	if f.shown.segments[segment] = status; status == sport.Down {
-		f.shown.downAt[segment] = f.engine.date(f.lastUs)
+	// A segment that was down before the feed began has no time on record.
+	if f.shown.segments[segment] = status; status == sport.Down && !f.engine.opening {
+		f.shown.downAt[segment] = f.engine.date(f.engine.nowUs)
 	}
 }
 

@@ -16,7 +16,7 @@ func (f *fixture) settle(book int) {
 	}
 	for i := range f.offers {
 		q := f.quote(i, book)
-		if q.status().exists() && f.state.Segments[q.family.Segment] == sport.Down && (q.gradings() == 0 || duties.regrade) {
+		if q.status().exists() && f.state.Segments[q.family().Segment] == sport.Down && (q.gradings() == 0 || duties.regrade) {
 			f.grade(q)
 		}
 	}
@@ -28,7 +28,7 @@ func (f *fixture) grade(q quote) {
 	differs, cancelled := q.gradings() == 0, true
 	for i := range q.rows {
 		bet := &q.rows[i].bet
-		results[i] = bet.Grade(f.match, q.line)
+		results[i] = bet.Grade(f.match, q.line())
 		differs = differs || results[i] != q.cells[1+i].result()
 		if cancelled {
 			_, settled := f.match.Final(bet.Quantity)
@@ -73,7 +73,7 @@ func (f *fixture) gradeDocument(q quote) *openbook.Grade {
 
 func (f *fixture) gradeID(q quote, grading int) string {
 	id := append(make([]byte, 0, 64), f.id...)
-	id = strconv.AppendInt(append(id, "-g"...), int64(q.ref.offerIndex()*len(f.engine.books)+q.ref.book()), 10)
+	id = strconv.AppendInt(append(id, "-g"...), int64(f.number(q)), 10)
 	return string(strconv.AppendInt(append(id, '-'), int64(grading), 10))
 }
 

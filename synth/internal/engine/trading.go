@@ -20,7 +20,7 @@ func (f *fixture) react(book int) {
 func (f *fixture) followLines(book int) {
 	for i := range f.offers {
 		switch q := f.quote(i, book); {
-		case q.isWanted && q.status() == absent && f.isOffered(q.family):
+		case q.isWanted && q.status() == absent && f.isOffered(q.family()):
 			f.createMarket(q)
 		case !q.isWanted && q.status().isTrading():
 			f.updateStatus(q, closed)
@@ -44,7 +44,7 @@ func (f *fixture) createMarket(q quote) {
 		q.cells[0] = cell(suspended)
 	}
 	f.digest += f.wholeCell(q)
-	f.introduce(openbook.ObjectMarket, f.marketDocument(q)).record = &q.createdBy[q.ref.book()]
+	f.introduce(openbook.ObjectMarket, f.marketDocument(q)).record = &f.createdBy[f.number(q)]
 }
 
 func (f *fixture) updateStatus(q quote, to status) *queued {
@@ -91,7 +91,7 @@ func (f *fixture) stop(to status, chosen func(*family) bool) {
 	for book := range f.engine.books {
 		stopped := false
 		for i := range f.offers {
-			if q := f.quote(i, book); q.status().isTrading() && q.status() != to && chosen(q.family) {
+			if q := f.quote(i, book); q.status().isTrading() && q.status() != to && chosen(q.family()) {
 				f.flush()
 				f.holdStatus(q, to)
 				stopped = true
@@ -106,7 +106,7 @@ func (f *fixture) stop(to status, chosen func(*family) bool) {
 // void cancels the bets on a market, citing the message that introduced it.
 func (f *fixture) void(q quote, reason string) {
 	message := f.updateStatus(q, void)
-	message.Notes, message.cite = &source.Notes{MsgType: "cancel", Reason: reason}, &q.createdBy[q.ref.book()]
+	message.Notes, message.cite = &source.Notes{MsgType: "cancel", Reason: reason}, &f.createdBy[f.number(q)]
 }
 
 // retractMarket has a book void one of its side markets as a pricing error, and delete it.
@@ -115,7 +115,7 @@ func (f *fixture) retractMarket() {
 		return
 	}
 	q := f.quote(f.random.IntN(len(f.offers)), f.random.IntN(len(f.engine.books)))
-	if q.family.isMain || !q.status().isTrading() {
+	if q.family().isMain || !q.status().isTrading() {
 		return
 	}
 	f.void(q, "palpable error")

@@ -23,8 +23,9 @@ const (
 
 // Price is a rung's odds.
 type Price struct {
-	Odds *string // nil when Withdrawn
-	Hash uint64  // of the odds, for the digest
+	Odds    *string // nil when Withdrawn
+	Hash    uint64  // of the odds, for the digest
+	Implied float32 // the reciprocal of the odds
 }
 
 // Prices has a Price for each Rung. Its length spares a bounds check.
@@ -52,20 +53,18 @@ func init() {
 		{2000, 50}, {3000, 100}, {5000, 200}, {10000, 500}, {100000, 1000},
 	}
 	Prices[Withdrawn].Hash = openbook.Hash("")
-	implied := []float64{Withdrawn: 1}
-	hundredths := 100
+	rung, hundredths := Withdrawn, 100
 	for _, band := range bands {
 		for hundredths < band.upTo {
 			hundredths += band.step
 			odds := strconv.FormatFloat(float64(hundredths)/100, 'f', -1, 64)
-			Prices[len(implied)] = Price{&odds, openbook.Hash(odds)}
-			implied = append(implied, 100/float64(hundredths))
+			rung++
+			Prices[rung] = Price{&odds, openbook.Hash(odds), 100 / float32(hundredths)}
 		}
 	}
-	rung := Longest
 	for index := range nearest {
-		middle := float64(math.Float32frombits(uint32(index+lowestIndex)<<droppedBits | 1<<(droppedBits-1)))
-		for rung > 1 && 2*middle > implied[rung]+implied[rung-1] {
+		middle := math.Float32frombits(uint32(index+lowestIndex)<<droppedBits | 1<<(droppedBits-1))
+		for rung > 1 && 2*middle > Prices[rung].Implied+Prices[rung-1].Implied {
 			rung--
 		}
 		nearest[index] = rung

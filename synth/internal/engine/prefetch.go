@@ -1,0 +1,38 @@
+package engine
+
+// prefetch reads what the ticks of a batch of turns will touch. A tick follows a chain of five
+// pointers into memory that, with thousands of fixtures, is in no cache, and would wait for each in
+// turn. Following one link of every chain at a time lets the waits overlap.
+func (e *Engine) prefetch(batch []turn) {
+	var ticking [largestBatch]struct {
+		f *fixture
+		o *offer
+	}
+	var sum, count int
+	for _, t := range batch {
+		f := e.fixtures[t.index()]
+		sum += int(f.digest) + len(f.cells) + len(f.oddsRoute.Key) + f.slot
+		ticking[count].f = f
+		if f.tickUs != neverUs {
+			count++
+		}
+	}
+	ticks := ticking[:count]
+	for i := range ticks {
+		f := ticks[i].f
+		ticks[i].o = &f.offers[f.tickOffer()]
+		sum += int(f.oddsRoute.Tail[0]) + int(f.oddsRoute.Topic[0])
+	}
+	for _, t := range ticks {
+		sum += int(t.o.firstCell)
+	}
+	for _, t := range ticks {
+		book := t.f.tickBook()
+		sum += int(t.f.cells[t.o.firstCell]+t.f.cells[t.o.header(book)]) + len(t.o.markets[book].head) + int(t.o.rows[0].key)
+	}
+	for _, t := range ticks {
+		head := t.o.markets[t.f.tickBook()].head
+		sum += int(head[0]) + int(head[len(head)/2]) + int(head[len(head)-1])
+	}
+	e.prefetched = sum
+}
