@@ -87,12 +87,19 @@ func (a *Audit) Observe(topic, payload []byte, at time.Time) bool {
 	if header.Sequence == 0 && header.Action == openbook.Heartbeat {
 		return true
 	}
+	overtaking := p.overtaking
 	if !a.admit(p, header.Sequence, at) {
 		a.violate(Duplicate, 1, "%s came again", place(header))
 		return false
 	}
 	a.measure(header, at)
-	a.checkLifecycle(p, header, &said, at)
+	f := a.fixtureOf(p, header)
+	if f != nil && header.Sequence < f.sequence {
+		a.violate(OutOfOrder, 1, "%s came after sequence %d of fixture %.128q", place(header), f.sequence, header.ID)
+		p.overtaking = overtaking // a fault excuses no gap
+		return true
+	}
+	a.checkLifecycle(p, f, header, &said, at)
 	return true
 }
 

@@ -63,7 +63,7 @@ func (a *Audit) factsOf(header *book.Header, said *book.State) *facts {
 	return &told
 }
 
-func (a *Audit) checkLifecycle(p *publisher, header *book.Header, said *book.State, at time.Time) {
+func (a *Audit) checkLifecycle(p *publisher, f *fixture, header *book.Header, said *book.State, at time.Time) {
 	broke := func(format string, args ...any) {
 		a.violate(Lifecycle, 1, "%s, about %.128q: %s", place(header), header.ID, fmt.Sprintf(format, args...))
 	}
@@ -74,12 +74,7 @@ func (a *Audit) checkLifecycle(p *publisher, header *book.Header, said *book.Sta
 	if header.Object == openbook.ObjectPublisher {
 		p.learnHeartbeat(told)
 	}
-	if header.Object.Scope() != openbook.FixtureScope || len(header.ID) == 0 {
-		return
-	}
-	f := a.fixtureOf(p, header)
-	if header.Sequence < f.sequence {
-		a.violate(OutOfOrder, 1, "%s came after sequence %d of fixture %.128q", place(header), f.sequence, header.ID)
+	if f == nil {
 		return
 	}
 	f.sequence = header.Sequence
@@ -103,8 +98,12 @@ func (a *Audit) checkLifecycle(p *publisher, header *book.Header, said *book.Sta
 	}
 }
 
-// fixtureOf keeps two generations of fixtures, and drops the older when the newer is full.
+// fixtureOf is nil for a message about no fixture. It keeps two generations of fixtures, and drops
+// the older when the newer is full.
 func (a *Audit) fixtureOf(p *publisher, header *book.Header) *fixture {
+	if header.Object.Scope() != openbook.FixtureScope || len(header.ID) == 0 {
+		return nil
+	}
 	key := header.Stream ^ runKey(header)
 	f := a.recent[key]
 	if f != nil {
