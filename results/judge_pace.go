@@ -30,16 +30,17 @@ func (j *judgement) whyBehind() (Culprit, string) {
 	return ByGenerator, ", because tickstorm itself could not keep up. " + lightenGenerator
 }
 
-func (j *judgement) missedRate() bool {
-	if j.Rate.Target == nil {
+// MissedRate reports whether a paced run fell short of 99% of its target.
+func (r *Result) MissedRate() bool {
+	if r.Rate.Target == nil {
 		return false
 	}
 	// One message is allowed for the rounding of a slow rate to whole messages.
-	return (leastRateShare**j.Rate.Target-j.Rate.Achieved)*time.Duration(j.WindowNs).Seconds() > 1
+	return (*r.Rate.Target*leastRateShare-r.Rate.Achieved)*time.Duration(r.WindowNs).Seconds() > 1
 }
 
 func (j *judgement) judgePace() {
-	if j.missedRate() {
+	if j.MissedRate() {
 		by, why := j.whyBehind()
 		var leftOver string
 		if j.Messages.Unsent > 0 {
@@ -50,7 +51,7 @@ func (j *judgement) judgePace() {
 }
 
 func (j *judgement) judgeUnsent(limits countLimits) {
-	if j.Messages.Unsent > 0 && !limits.has(unsent) && !j.missedRate() {
+	if j.Messages.Unsent > 0 && !limits.has(unsent) && !j.MissedRate() {
 		by, why := j.whyBehind()
 		j.find(by, "The publishers left %s unsent%s", units.Plural(j.Messages.Unsent, "message"), why)
 	}

@@ -103,6 +103,7 @@ func floors(thirds ...time.Duration) change {
 func clocks(r *results.Result) { r.Fleet = &results.Fleet{Workers: 2, ClockUncertaintyNs: int64(ms)} }
 
 func unpaced(r *results.Result)     { r.Rate.Target = nil }
+func conflating(r *results.Result)  { r.Workload.ConflateWallNs = int64(8 * ms) }
 func unsent(r *results.Result)      { r.Messages.Unsent = 3 }
 func outage(r *results.Result)      { r.Outages = []results.Outage{{Who: "publishers"}} }
 func exactlyOnce(r *results.Result) { r.Target.ExactlyOnce = true }
@@ -200,6 +201,7 @@ func TestVerdict(t *testing.T) {
 		"latency missed":         {all{limit("endToEnd.p99<1ms"), ownLag(ms / 10)}, fail, "endToEnd.p99 was 2 ms"},
 		"latency barely missed":  {all{limit("endToEnd.p99<1.999ms")}, fail, "2,000,000 ns"},
 		"a group's latency":      {all{groupLimit(1, "endToEnd.max<1ms")}, fail, `in group "b"`},
+		"stale by conflation":    {all{limit("staleness.max<5ms"), stage(results.Staleness, constant(9*ms, 1)), conflating}, fail, "--conflate"},
 		"own lag breaks it":      {all{limit("endToEnd.p99<500us"), ownLag(ms * 6 / 10)}, ours, "own lag"},
 		"own lag tips it":        {all{limit("endToEnd.p99<1900us"), ownLag(ms / 5)}, ours, "own lag"},
 		"own lag is not transit": {all{limit("transport.p99<1ms"), stage(results.Transit, constant(2*ms, 100)), ownLag(2 * ms)}, fail, "transport.p99"},

@@ -60,7 +60,7 @@ func (j *judgement) checkRate(t Threshold) (observed string, met bool) {
 	observed, met = units.Number(rate)+" msg/s", t.holds(rate)
 	if !met {
 		by, why := ByBroker, ". Change the load or the threshold."
-		if !t.isCeiling() && (j.missedRate() || j.Rate.Target == nil && j.Generator.BehindNs > 0) {
+		if !t.isCeiling() && (j.MissedRate() || j.Rate.Target == nil && j.Generator.BehindNs > 0) {
 			by, why = j.whyBehind()
 		}
 		j.find(by, "%s%s", j.missed(&Group{}, t, observed), why)
@@ -90,6 +90,8 @@ func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bo
 	case met:
 	case !j.brokerFaulted() && ownLagDecided(t, ns, ownNs):
 		j.find(ByGenerator, "%s, but tickstorm's own lag of %s in sending decided that. %s", j.missed(g, t, observed), units.Duration(ownNs), lightenGenerator)
+	case t.Stage == Staleness && t.isCeiling() && j.Workload.ConflateWallNs > ns/2:
+		j.find(ByBroker, "%s. Most of that is the conflation window of %s; narrow it with --conflate.", j.missed(g, t, observed), units.Duration(j.Workload.ConflateWallNs))
 	case t.Waits() && t.isCeiling():
 		j.find(ByBroker, "%s. %s", j.missed(g, t, observed), lightenBroker)
 	default:

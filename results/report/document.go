@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -98,14 +99,17 @@ func Printable(text string) string {
 }
 
 // join leaves out the empty parts.
-func join(separator string, parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, separator)
+func join(separator string, parts ...string) string { return strings.Join(filled(parts), separator) }
+
+// list is join for a sentence: "a, b and c".
+func list(parts ...string) string {
+	parts = filled(parts)
+	last := max(len(parts)-1, 0)
+	return join(" and ", join(", ", parts[:last]...), join("", parts[last:]...))
+}
+
+func filled(parts []string) []string {
+	return slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
 }
 
 // when is text if the condition holds, and otherwise nothing for join to leave out.

@@ -24,7 +24,7 @@ func summaryFacts(r *results.Result) []fact {
 			when(subscribed, Count(m.Delivered)+" delivered"))},
 		{"Ledger", when(subscribed, ledger(r))},
 		{"Book", when(subscribed, book(r.Book))},
-		{"Generator", generator(r.Generator)},
+		{"Generator", generator(r)},
 		{"Fleet", fleet(r.Fleet)},
 	})
 }
@@ -32,6 +32,7 @@ func summaryFacts(r *results.Result) []fact {
 func setupFacts(r *results.Result) []fact {
 	machine := r.Machine
 	facts := []fact{
+		{"Sports", when(r.Workload.Replay == "", list(distinctSports(r.Workload)...))},
 		{"Machine", when(machine.OS != "", join(", ", machine.CPU, units.Plural(machine.Cores, "core"), machine.OS+"/"+machine.Arch))},
 		{"tickstorm", join(", ", r.Generator.Version, machine.Go, when(r.Workload.Codec != "", "codec "+r.Workload.Codec))},
 		{"Run", join(", ", r.RunID, fmt.Sprint("seed ", r.Workload.Seed))},
@@ -51,11 +52,18 @@ func workload(r *results.Result) string {
 	w := r.Workload
 	feed := "replay of " + w.Replay + when(w.SkippedRecords > 0, " ("+units.Plural(w.SkippedRecords, "bad record")+" skipped)")
 	if w.Replay == "" {
-		sports := strings.Join(slices.Compact(slices.Sorted(slices.Values(w.Sports))), ", ")
-		feed = units.Plural(w.Fixtures, "fixture") + when(sports != "", " ("+sports+")") + ", " + units.Plural(w.Sources, "source")
+		sports := distinctSports(w)
+		if len(sports) > 2 {
+			sports = []string{units.Plural(len(sports), "sport")}
+		}
+		feed = join(" in ", units.Plural(w.Fixtures, "fixture"), list(sports...)) + ", " + units.Plural(w.Sources, "source")
 	}
 	return join(", ", feed, units.Plural(w.Publishers, "publisher"), units.Plural(w.Subscribers, "subscriber"),
 		Duration(r.WindowNs)+when(w.Pace == "matches" && w.Speed > 0, " at "+Number(w.Speed)+"x speed"))
+}
+
+func distinctSports(w results.Workload) []string {
+	return slices.Compact(slices.Sorted(slices.Values(w.Sports)))
 }
 
 func route(r *results.Result) string {
@@ -135,9 +143,12 @@ func book(b results.Book) string {
 		when(b.Diverged > 0, Count(b.Diverged)+" differed"), when(b.Damaged > 0, Count(b.Damaged)+" damaged"+when(b.Excused, " by allowed faults")))
 }
 
-func generator(g results.Generator) string {
+// generator shows who held the publishers back only where that matters: sendLag tells the rest.
+func generator(r *results.Result) string {
+	g, unpaced := r.Generator, r.Rate.Target == nil
 	return join(", ", when(g.CPUCores > 0, fmt.Sprintf("%.2f cores", g.CPUCores)), when(g.PeakRSSBytes > 0, Bytes(float64(g.PeakRSSBytes))+" at peak"),
-		when(g.BehindNs > 0, Duration(g.BehindNs)+" behind schedule ("+Duration(g.BlockedNs)+" of it blocked by the broker)"))
+		when(g.BehindNs > 0 && !unpaced && r.Verdict != results.Pass, Duration(g.BehindNs)+" behind schedule"),
+		when(g.BlockedNs > 0, Duration(g.BlockedNs)+" blocked by the broker"))
 }
 
 func fleet(f *results.Fleet) string {

@@ -39,10 +39,11 @@ func percentileCurve(name string, colour chart.Colour, samples results.Histogram
 func percentileFigure(r *results.Result) figure {
 	curves := percentileChart()
 	curves.Rules = latencyLimits(r)
-	for i, stage := range []results.Stage{results.EndToEnd, results.Staleness, results.Transit, results.SendLag} {
+	// Backwards, so that endToEnd lies on top.
+	for i, stage := range slices.Backward([]results.Stage{results.EndToEnd, results.Staleness, results.Transit, results.SendLag}) {
 		curves.Series = append(curves.Series, percentileCurve(string(stage), chart.Palette(i), r.Latency[stage].Histogram))
 	}
-	return figure{"By percentile", "endToEnd runs from a message being due until it is in the consumer's book. staleness adds the wait for conflation.", curves}
+	return figure{"By percentile", "endToEnd is how late a price is once it is in the consumer's book.", curves}
 }
 
 func latencyLimits(r *results.Result) []chart.Rule {
@@ -89,7 +90,7 @@ func stageFigure(stages results.Stages) figure {
 			bulk.AddSegment(float64(p50), float64(p99), row)
 		}
 	}
-	return figure{"Where the time went", "The stages in a message's order. transport is the network and the broker; sendLag is the wait to be sent.",
+	return figure{"Where the time went", "The stages in the order that a message meets them, then the total.",
 		chart.Chart{X: latencyAxis, Y: chart.Axis{Scale: chart.Rows, Ticks: rows}, Series: []chart.Series{tail, bulk, median}}}
 }
 

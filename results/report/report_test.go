@@ -46,7 +46,8 @@ func requireAll(t *testing.T, what, text string, wanted ...string) {
 func TestKnownLatencyReadsTheSameForPeople(t *testing.T) {
 	for _, format := range forPeople {
 		requireAll(t, format, words(format, render(t, format, steady(known))),
-			"endToEnd 30,000 25 ms 25 ms 25 ms 25 ms 25 ms 25 ms", "sendLag 0 -", "endToEnd.p99<50ms 25 ms met",
+			"endToEnd 30,000 25 ms 25 ms 25 ms 25 ms 25 ms 25 ms", "sendLag 0 -", "message arrived, the book is right and every threshold was met",
+			"endToEnd.p99<50ms 25 ms met",
 			"achieved (target 1,000)", "10,000 published, 30,000 expected by 3 subscribers", "400 ms of match time (40 ms of wall time)", "at most once")
 	}
 }
@@ -323,6 +324,10 @@ func TestSideBySideWeighsStalenessAgainstSavings(t *testing.T) {
 		if at := strings.Index(text, "off: at least once"); at < 0 || at > strings.Index(text, "achieved msg/s") {
 			t.Errorf("%s has the guarantee at %d", format, at)
 		}
+	}
+	off.Workload.Pace = "rate"
+	if text := sideBySide(t, "text", labels, wide, off); strings.Contains(text, "saved") || !strings.Contains(text, "--speed") {
+		t.Errorf("at a set rate:\n%s", text)
 	}
 	if len(readJUnit(t, sideBySide(t, "junit", labels, wide, off))) != 2 || len(readBenchmarks(t, sideBySide(t, "benchfmt", labels, wide, off))) != 2 {
 		t.Error("a run is missing")

@@ -19,7 +19,7 @@ func runDocument(r *results.Result, detailed bool) document {
 		d.Headline, summary.Title = capacityHeadline(r.Capacity), cmp.Or(when(r.Capacity.Value > 0, "The confirming run"), "One of the trials")
 		capacity = capacitySection(r)
 	}
-	latency := section{Title: "Latency", Table: stageTable(r.Latency), Note: latencyNote(r)}
+	latency := section{Title: "Latency", Table: stageTable(r.Latency, detailed), Note: latencyNote(r)}
 	thresholds := section{Title: "Thresholds", Table: thresholdTable(r.Checks)}
 	groups := section{Title: "Subscriber groups", Table: groupTable(r.Groups)}
 	outages := section{Title: "Outages", Table: outageTable(r.Outages)}
@@ -47,18 +47,18 @@ func headline(r *results.Result) string {
 	case results.Fail:
 		return "the feed did not hold up under this load"
 	case results.Invalid:
-		return "these figures do not measure the broker"
+		return "this run can neither pass nor fail the broker"
 	case results.Pass:
 		m := r.Messages
 		if m.Expected == 0 {
 			return "published " + Number(r.Rate.Achieved) + " msg/s"
 		}
-		return join(", ",
+		return list(
 			when(m.Lost == 0, "every message arrived"),
 			when(m.Lost > 0 && m.Unrecovered() == 0, "every lost message was recovered"),
 			when(m.Unrecovered() > 0, "loss stayed within its limit"),
 			when(isTrue(r.Book.Converged) && !r.Book.Excused, "the book is right"),
-			when(len(r.Checks) > 0, units.Plural(len(r.Checks), "threshold")+" met"))
+			when(len(r.Checks) > 0, "every threshold was met"))
 	}
 	return "not judged"
 }
@@ -71,7 +71,7 @@ func subtitle(r *results.Result) string {
 }
 
 func runTiles(r *results.Result) []tile {
-	rate := tile{Label: "Messages a second", Value: Number(r.Rate.Achieved), Note: rateTarget(r.Rate)}
+	rate := tile{Label: "Messages a second", Value: Number(r.Rate.Achieved), Note: rateTarget(r.Rate), Bad: r.MissedRate()}
 	if r.Messages.Expected == 0 {
 		return []tile{rate, {Label: "Payload", Value: Bytes(r.Rate.BytesPerSec) + "/s"}, latencyTile(r, "Send lag, p99", results.SendLag, 99)}
 	}
@@ -86,7 +86,7 @@ func runTiles(r *results.Result) []tile {
 }
 
 func latencyTile(r *results.Result, label string, stage results.Stage, p float64) tile {
-	t := tile{Label: label, Value: percentile(r.Latency[stage].Histogram, p), Note: stageMeanings[stage]}
+	t := tile{Label: label, Value: percentile(r.Latency[stage].Histogram, p), Note: when(stage == results.EndToEnd, "end to end")}
 	for _, check := range r.Checks {
 		if limit, err := results.ParseThreshold(check.Expression); err == nil && check.Group == "" && limit.Stage == stage && limit.Percentile == p {
 			t.Note, t.Bad = "limit "+Duration(int64(limit.Limit)), t.Bad || !check.Met
@@ -112,23 +112,26 @@ var statistics = []struct {
 }{{50, "p50", "p50"}, {90, "p90", "p90"}, {99, "p99", "p99"}, {99.9, "p99.9", "p999"}, {99.99, "p99.99", "p9999"}, {100, "max", "max"}}
 
 var stageMeanings = map[results.Stage]string{
-	results.EndToEnd:    "due until in the book",
-	results.Staleness:   "oldest tick until in the book",
-	results.SendLag:     "due until sent",
+	results.EndToEnd:    "from due to applied",
+	results.Staleness:   "from oldest tick to applied",
+	results.SendLag:     "from due to sent",
 	results.Encode:      "writing the JSON",
 	results.Transit:     "network and broker",
-	results.ReceiveWait: "read until decoding starts",
-	results.Apply:       "decoding and updating the book",
+	results.ReceiveWait: "from read to decoding",
+	results.Apply:       "decoding and applying",
 	results.MergePatch:  "one JSON Merge Patch",
-	results.Ack:         "sent until acknowledged",
+	results.Ack:         "from sent to acknowledged",
 	results.Recovery:    "how long a book was wrong",
 	results.Connect:     "opening a connection",
 }
 
-func stageTable(stages results.Stages) *table {
-	t := &table{Header: []string{"Stage", "samples"}, Words: 1}
+func stageTable(stages results.Stages, explained bool) *table {
+	t := &table{Header: []string{"Stage", "samples"}, Words: 1, Remarks: explained}
 	for _, statistic := range statistics {
 		t.Header = append(t.Header, statistic.name)
+	}
+	if explained {
+		t.Header = append(t.Header, "what it times")
 	}
 	for _, stage := range results.StageOrder {
 		// The generator's own lag is always in view.
@@ -137,7 +140,7 @@ func stageTable(stages results.Stages) *table {
 			for _, statistic := range statistics {
 				row = append(row, percentile(samples, statistic.p))
 			}
-			t.add(row...)
+			t.add(append(row, stageMeanings[stage])[:len(t.Header)]...)
 		}
 	}
 	return t
@@ -147,8 +150,13 @@ func latencyNote(r *results.Result) string {
 	endToEnd := r.Latency[results.EndToEnd]
 	return join(" ",
 		when(r.Workload.Pace == "max" && endToEnd.Count() > 0, "Unpaced: the waiting times measure only how full the queues were."),
-		when(slices.ContainsFunc(r.Groups, func(g results.Group) bool { return g.Scripted }), "Scripted groups are left out of these figures."),
+		when(leavesOutScripted(r), "Scripted groups are left out of these figures."),
 		when(endToEnd.Min < 0, fmt.Sprintf("Clocks disagreed: samples down to %s count as 0.", Duration(endToEnd.Min))))
+}
+
+// leavesOutScripted is false too when every group is scripted, since the run's figures are then theirs.
+func leavesOutScripted(r *results.Result) bool {
+	return slices.ContainsFunc(r.Groups, func(g results.Group) bool { return g.Scripted != r.Groups[0].Scripted })
 }
 
 func thresholdTable(checks []results.Check) *table {

@@ -86,9 +86,9 @@ func sideBySideTable(runs []labelled) *table {
 	row("achieved msg/s", func(r labelled) string { return Number(r.Rate.Achieved) })
 	row("delivered msg/s", func(r labelled) string { return Number(r.Rate.Delivered) })
 	row("payload", func(r labelled) string { return Bytes(r.Rate.BytesPerSec) + "/s" })
-	if base, varied := leastConflated(runs); varied {
+	if base, varied := leastConflated(runs); varied && base.Workload.Pace == "matches" {
 		row("conflation, wall time", func(r labelled) string {
-			return cmp.Or(when(r.Workload.ConflateNs == 0, "off"), when(r.Workload.ConflateWallNs == 0, noFigure), Duration(r.Workload.ConflateWallNs))
+			return cmp.Or(when(r.Workload.ConflateNs == 0, "off"), Duration(r.Workload.ConflateWallNs))
 		})
 		row("messages saved", func(r labelled) string { return saved(base.Rate.Achieved, r.Rate.Achieved) })
 		row("bytes saved", func(r labelled) string { return saved(base.Rate.BytesPerSec, r.Rate.BytesPerSec) })
@@ -119,6 +119,9 @@ func saved(base, value float64) string {
 
 func savingsNote(runs []labelled) string {
 	base, varied := leastConflated(runs)
+	if varied && base.Workload.Pace != "matches" {
+		return "With the rate set, conflation shows no savings and no staleness. Pace the runs with --speed to see them."
+	}
 	return when(varied, "Savings are against "+base.label+". Weigh them against staleness: endToEnd leaves out the wait in the window.")
 }
 

@@ -56,14 +56,16 @@ func latencyOverTime(name string, colour chart.Colour, spans []span, p float64) 
 func rateOverTime(name string, colour chart.Colour, spans []span, messages func(span) float64) chart.Series {
 	line := chart.Series{Name: name, Colour: colour}
 	for _, s := range spans {
-		line.Add(s.middleSec, messages(s)/s.lengthSec)
+		if s.lengthSec >= 0.5 { // a sliver of a second gives a wild rate
+			line.Add(s.middleSec, messages(s)/s.lengthSec)
+		}
 	}
 	return line
 }
 
 func timeFigures(r *results.Result) []figure {
 	spans := spansOf(r)
-	latency := chart.Chart{X: timeAxis, Wide: true, Events: incidentEvents(r), Shades: outageShades(r.Outages)}
+	latency := chart.Chart{X: timeAxis, Wide: true, Shades: outageShades(r.Outages)}
 	latency.X.Reach = time.Duration(r.WindowNs).Seconds()
 	rate := latency
 
@@ -74,7 +76,7 @@ func timeFigures(r *results.Result) []figure {
 
 	offered := rateOverTime("offered", chart.Faint, spans, func(s span) float64 { return float64(s.Offered) })
 	offered.Style = chart.Band
-	rate.Y = countAxis("")
+	rate.Y, rate.Events = countAxis(""), incidentEvents(r)
 	rate.Series = []chart.Series{offered, rateOverTime("published", chart.Palette(0), spans, func(s span) float64 { return float64(s.Published) })}
 	if copies := fanOut(r); copies > 0 {
 		name := "delivered"
@@ -89,8 +91,9 @@ func timeFigures(r *results.Result) []figure {
 	}
 	each := when(secondsPerSpan(r) > 1, fmt.Sprintf(" Each point covers %d seconds.", secondsPerSpan(r)))
 	return []figure{
-		{"Latency", "endToEnd, by when each message was due." + when(len(r.Incidents) > 0, " The marks above are incidents, taller where there were more.") + each, latency},
-		{"Messages a second", "The lines part when the publishers or the broker fall behind." + each, rate},
+		{"Messages a second", "The lines part when the publishers or the broker fall behind. Published messages count when they were due, delivered ones when they arrived." +
+			when(len(r.Incidents) > 0, " The marks above are incidents, taller where there were more.") + each, rate},
+		{"Latency", "endToEnd, by when each message was due." + each, latency},
 	}
 }
 
@@ -98,7 +101,7 @@ func timeFigures(r *results.Result) []figure {
 func fanOut(r *results.Result) float64 {
 	expected := r.Messages.Expected
 	for _, group := range r.Groups {
-		if group.Scripted {
+		if group.Scripted && leavesOutScripted(r) {
 			expected -= group.Messages.Expected
 		}
 	}
@@ -115,13 +118,11 @@ func incidentEvents(r *results.Result) []chart.Events {
 		counts[marker.Kind][marker.Second/width] += marker.Count
 	}
 	var all []chart.Events
-	for i, kind := range slices.Sorted(maps.Keys(counts)) {
-		events, total := chart.Events{Colour: chart.Palette(3 + i)}, 0
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		events := chart.Events{Name: fmt.Sprintf("%.18s", Printable(kind))}
 		for _, at := range slices.Sorted(maps.Keys(counts[kind])) {
 			events.Counts = append(events.Counts, chart.Point{X: (float64(at) + 0.5) * float64(width), Y: float64(counts[kind][at])})
-			total += counts[kind][at]
 		}
-		events.Name = fmt.Sprintf("%s (%s)", kind, Count(int64(total)))
 		all = append(all, events)
 	}
 	return all

@@ -75,10 +75,9 @@ type Shade struct {
 	From, Until float64
 }
 
-// Events is a row of marks above the chart, each as tall as its count.
+// Events is a named row of marks above a wide timeline, each as tall as its count.
 type Events struct {
 	Name   string
-	Colour Colour
 	Counts []Point // Y is the count
 }
 
@@ -128,9 +127,6 @@ func (c Chart) Legend() []Key {
 	}
 	for _, shade := range c.Shades {
 		add(Key{shade.Name, tint, "shade"})
-	}
-	for _, events := range c.Events {
-		add(Key{events.Name, events.Colour, "mark"})
 	}
 	return keys
 }

@@ -72,9 +72,9 @@ func TestPointsLieOnTheirGridLines(t *testing.T) {
 func TestEverythingTakesItsColourFromThePage(t *testing.T) {
 	c := Chart{
 		X: Axis{Label: label}, Y: Axis{Label: label}, Rules: []Rule{{Colour: Alarm, At: 1}}, Shades: []Shade{{From: 1, Until: 2}},
-		Events: []Events{{Colour: Good, Counts: []Point{{1, 1}}}},
+		Events: []Events{{Name: "goal", Counts: []Point{{1, 1}}}},
 	}
-	want := []Colour{Alarm, Good, tint, grid, muted}
+	want := []Colour{Alarm, tint, grid, muted}
 	for style := Line; style <= Bars; style++ {
 		c.Series = append(c.Series, Series{Colour: Palette(int(style)), Style: style, Points: []Point{{1, 1}, {2, 2}}})
 		want = append(want, Palette(int(style)))

@@ -18,6 +18,7 @@ import (
 const (
 	wideWidth, narrowWidth = 990, 480
 	height                 = 270
+	timelineGutter         = 110
 	eventRowHeight         = 16
 	margin                 = 8
 )
@@ -49,7 +50,11 @@ func (c Chart) SVG() (string, error) {
 
 	eventsHeight := vg.Length(eventRowHeight * len(c.Events))
 	canvas := vgsvg.New(width, height+eventsHeight)
-	p.Draw(draw.Crop(draw.New(canvas), 1, -margin, 2, -margin-eventsHeight))
+	area := draw.Crop(draw.New(canvas), 1, -margin, 2, -margin-eventsHeight)
+	if c.X.Scale == Seconds && c.Wide { // so that timelines line up, and their events' names fit
+		area = draw.Crop(area, max(timelineGutter-p.DataCanvas(area).Min.X, 0), 0, 0, 0)
+	}
+	p.Draw(area)
 	var out strings.Builder
 	if _, err := canvas.WriteTo(&out); err != nil {
 		return "", err
@@ -130,11 +135,11 @@ func (d *drawing) Plot(c draw.Canvas, p *plot.Plot) {
 			}
 		}
 	}
-	d.drawEvents(c, x)
+	d.drawEvents(c, x, p.Y.Tick.Label)
 }
 
 // drawEvents draws a row of small bars for each kind, all on one scale.
-func (d *drawing) drawEvents(c draw.Canvas, x func(float64) vg.Length) {
+func (d *drawing) drawEvents(c draw.Canvas, x func(float64) vg.Length, label draw.TextStyle) {
 	most, crowd := 1.0, 1
 	for _, events := range d.Events {
 		crowd = max(crowd, len(events.Counts))
@@ -144,10 +149,12 @@ func (d *drawing) drawEvents(c draw.Canvas, x func(float64) vg.Length) {
 	}
 	halfWidth := min(3, c.Size().X/vg.Length(3*crowd))
 	for row, events := range d.Events {
-		bottom := c.Max.Y + margin/2 + vg.Length(row*eventRowHeight)
+		bottom := c.Max.Y + margin + 2 + vg.Length((len(d.Events)-1-row)*eventRowHeight)
+		c.StrokeLine2(draw.LineStyle{Color: d.paint(grid), Width: 1}, c.Min.X, bottom, c.Max.X, bottom)
+		c.FillText(label, vg.Point{X: c.Min.X - margin, Y: bottom + 5}, events.Name)
 		for _, count := range events.Counts {
 			tallness := vg.Length(3 + (eventRowHeight-5)*max(count.Y, 0)/most)
-			fillRectangle(c, d.paint(events.Colour), x(count.X)-halfWidth, x(count.X)+halfWidth, bottom, bottom+tallness)
+			fillRectangle(c, d.paint(Palette(3)), x(count.X)-halfWidth, x(count.X)+halfWidth, bottom, bottom+tallness)
 		}
 	}
 }
