@@ -207,6 +207,7 @@ func TestVerdict(t *testing.T) {
 		"own lag is not transit": {all{limit("transport.p99<1ms"), stage(results.Transit, constant(2*ms, 100)), ownLag(2 * ms)}, fail, "transport.p99"},
 		"too few samples":        {all{limit("endToEnd.p99<5ms"), stage(results.EndToEnd, constant(ms, 99)), lose(1)}, outcome{results.Invalid, results.ByBroker}, "needs 100 samples and had 99"},
 		"no such samples":        {all{limit("ack.max<5ms")}, unknown, "had 0"},
+		"only scripted samples":  {all{limit("endToEnd.max<5ms"), scripted, stage(results.EndToEnd, results.Histogram{})}, unknown, "put the threshold on the group"},
 		"unreadable threshold":   {all{limit("lots<1")}, unknown, `"lost"`},
 
 		"busy subscriber":          {all{busy, lose(1)}, ours, "busy for 91%"},

@@ -107,6 +107,8 @@ func (j *judgement) findTooFewSamples(g *Group, t Threshold, count int64) {
 		by, advice = ByBroker, ""
 	case len(j.Faults) > 0:
 		advice = ""
+	case g.Name == "" && slices.ContainsFunc(j.Groups, func(other Group) bool { return other.Scripted && other.Latency[t.Stage].Count() > count }):
+		advice = " Scripted groups stay out of the run's latency; put the threshold on the group."
 	case count == 0:
 		advice = " Check that this run has that stage, or remove the threshold."
 	}

@@ -138,7 +138,7 @@ type Group struct {
 	// BusiestShare is the largest share of the window that one subscriber spent handling messages.
 	BusiestShare float64 `json:"busiestShare"`
 	// Scripted groups are slow, paused or cut off on purpose: their waits are not tickstorm's
-	// fault, and stay out of the run's overall latency and series.
+	// fault, and stay out of the run's overall and per-second latency unless every group is scripted.
 	Scripted bool `json:"scripted,omitempty"`
 	// Recovers says that the group refetches what it misses.
 	Recovers bool `json:"recovers,omitempty"`

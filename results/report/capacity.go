@@ -90,7 +90,7 @@ func capacityFigure(r *results.Result) figure {
 			}
 		}
 	}
-	curve := chart.Chart{X: countAxis(loadUnit(c)), Y: latencyAxis, Wide: true, Series: []chart.Series{p99, p50, rejected}, Rules: latencyLimits(r)}
+	curve := chart.Chart{X: countAxis(loadUnit(c)), Y: latencyAxis, Wide: true, Series: []chart.Series{p99, p50, rejected}, Rules: latencyLimits(r, results.EndToEnd)}
 	if c.Value > 0 {
 		curve.Rules = append(curve.Rules, chart.Rule{Name: "capacity", Colour: chart.Good, At: c.Value, Upright: true})
 	}

@@ -38,18 +38,19 @@ func percentileCurve(name string, colour chart.Colour, samples results.Histogram
 
 func percentileFigure(r *results.Result) figure {
 	curves := percentileChart()
-	curves.Rules = latencyLimits(r)
+	stages := []results.Stage{results.EndToEnd, results.Staleness, results.Transit, results.SendLag}
+	curves.Rules = latencyLimits(r, stages...)
 	// Backwards, so that endToEnd lies on top.
-	for i, stage := range slices.Backward([]results.Stage{results.EndToEnd, results.Staleness, results.Transit, results.SendLag}) {
+	for i, stage := range slices.Backward(stages) {
 		curves.Series = append(curves.Series, percentileCurve(string(stage), chart.Palette(i), r.Latency[stage].Histogram))
 	}
 	return figure{"By percentile", "endToEnd is how late a price is once it is in the consumer's book.", curves}
 }
 
-func latencyLimits(r *results.Result) []chart.Rule {
+func latencyLimits(r *results.Result, stages ...results.Stage) []chart.Rule {
 	var rules []chart.Rule
 	for _, expression := range r.Workload.Thresholds {
-		if t, err := results.ParseThreshold(expression); err == nil && t.Stage == results.EndToEnd {
+		if t, err := results.ParseThreshold(expression); err == nil && slices.Contains(stages, t.Stage) {
 			rules = append(rules, chart.Rule{Name: t.String(), Colour: chart.Alarm, At: t.Limit})
 		}
 	}

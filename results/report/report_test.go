@@ -56,7 +56,7 @@ func TestFailureLeadsWithItsReasons(t *testing.T) {
 	r := eventful(10)
 	for _, format := range forPeople {
 		text := words(format, render(t, format, r))
-		requireAll(t, format, text, "mobile (scripted) 2 500 40", "1 disconnect", "mobile 4 s 1.5 s 2 connection reset", "MISSED")
+		requireAll(t, format, text, "mobile (scripted) 2 500 40", "recovery in mobile 2 2 s", "1 disconnect", "mobile 4 s 1.5 s 2 connection reset", "MISSED")
 		for _, reason := range r.Reasons {
 			if at := strings.Index(text, reason); at < 0 || at > strings.Index(text, "Workload") {
 				t.Errorf("%s has %q at %d", format, reason, at)
@@ -325,6 +325,8 @@ func TestSideBySideWeighsStalenessAgainstSavings(t *testing.T) {
 			t.Errorf("%s has the guarantee at %d", format, at)
 		}
 	}
+	wide.Rate.Achieved /= 2
+	requireAll(t, "after falling behind", words("text", sideBySide(t, "text", labels, wide, off)), "messages saved - 0.0%")
 	off.Workload.Pace = "rate"
 	if text := sideBySide(t, "text", labels, wide, off); strings.Contains(text, "saved") || !strings.Contains(text, "--speed") {
 		t.Errorf("at a set rate:\n%s", text)

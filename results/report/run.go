@@ -19,7 +19,7 @@ func runDocument(r *results.Result, detailed bool) document {
 		d.Headline, summary.Title = capacityHeadline(r.Capacity), cmp.Or(when(r.Capacity.Value > 0, "The confirming run"), "One of the trials")
 		capacity = capacitySection(r)
 	}
-	latency := section{Title: "Latency", Table: stageTable(r.Latency, detailed), Note: latencyNote(r)}
+	latency := section{Title: "Latency", Table: stageTable(r, detailed), Note: latencyNote(r)}
 	thresholds := section{Title: "Thresholds", Table: thresholdTable(r.Checks)}
 	groups := section{Title: "Subscriber groups", Table: groupTable(r.Groups)}
 	outages := section{Title: "Outages", Table: outageTable(r.Outages)}
@@ -125,7 +125,7 @@ var stageMeanings = map[results.Stage]string{
 	results.Connect:     "opening a connection",
 }
 
-func stageTable(stages results.Stages, explained bool) *table {
+func stageTable(r *results.Result, explained bool) *table {
 	t := &table{Header: []string{"Stage", "samples"}, Words: 1, Remarks: explained}
 	for _, statistic := range statistics {
 		t.Header = append(t.Header, statistic.name)
@@ -133,14 +133,25 @@ func stageTable(stages results.Stages, explained bool) *table {
 	if explained {
 		t.Header = append(t.Header, "what it times")
 	}
+	add := func(name string, stage results.Stage, samples results.Histogram) {
+		row := []string{name, Count(samples.Count())}
+		for _, statistic := range statistics {
+			row = append(row, percentile(samples, statistic.p))
+		}
+		t.add(append(row, stageMeanings[stage])[:len(t.Header)]...)
+	}
 	for _, stage := range results.StageOrder {
 		// The generator's own lag is always in view.
-		if samples := stages[stage].Histogram; samples.Count() > 0 || stage == results.SendLag {
-			row := []string{string(stage), Count(samples.Count())}
-			for _, statistic := range statistics {
-				row = append(row, percentile(samples, statistic.p))
+		if samples := r.Latency[stage].Histogram; samples.Count() > 0 || stage == results.SendLag {
+			add(string(stage), stage, samples)
+		}
+		// These two are what a scripted group is there to measure.
+		if leavesOutScripted(r) && (stage == results.Recovery || stage == results.Connect) {
+			for _, group := range r.Groups {
+				if samples := group.Latency[stage].Histogram; group.Scripted && samples.Count() > 0 {
+					add(string(stage)+" in "+group.Name, stage, samples)
+				}
 			}
-			t.add(append(row, stageMeanings[stage])[:len(t.Header)]...)
 		}
 	}
 	return t
@@ -150,7 +161,7 @@ func latencyNote(r *results.Result) string {
 	endToEnd := r.Latency[results.EndToEnd]
 	return join(" ",
 		when(r.Workload.Pace == "max" && endToEnd.Count() > 0, "Unpaced: the waiting times measure only how full the queues were."),
-		when(leavesOutScripted(r), "Scripted groups are left out of these figures."),
+		when(leavesOutScripted(r), "Scripted groups are left out, except where named."),
 		when(endToEnd.Min < 0, fmt.Sprintf("Clocks disagreed: samples down to %s count as 0.", Duration(endToEnd.Min))))
 }
 
@@ -192,7 +203,6 @@ func groupTable(groups []results.Group) *table {
 		t.add(g.Name+when(g.Scripted, " (scripted)"), Count(int64(g.Subscribers)), Count(g.Messages.Expected), Count(g.Messages.Lost),
 			percentile(endToEnd, 50), percentile(endToEnd, 99), percentile(endToEnd, 100), fmt.Sprintf("%.0f%%", 100*g.BusiestShare),
 			join(", ", bookState(g.Book), when(g.Messages.Recovered > 0, Count(g.Messages.Recovered)+" recovered"),
-				when(g.Latency[results.Recovery].Count() > 0, "wrong for up to "+percentile(g.Latency[results.Recovery].Histogram, 100)),
 				when(g.Disconnects > 0, units.Plural(g.Disconnects, "disconnect"))))
 	}
 	return t

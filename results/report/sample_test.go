@@ -73,6 +73,7 @@ func eventful(seconds int) *results.Result {
 	r.PayloadSizes = spread(random, 3, 600, 10_000)
 	slow := results.Group{Name: "mobile", Subscribers: 2, Scripted: true, Disconnects: 1, Messages: results.Ledger{Expected: 500, Delivered: 460, Lost: 40}}
 	slow.Latency.Add(results.EndToEnd, spread(random, 3, 300*time.Millisecond, 460))
+	slow.Latency.Add(results.Recovery, constant(2*time.Second, 2))
 	r.Groups[0].Latency = r.Latency
 	r.Groups = append(r.Groups, slow)
 	r.Messages.Ledger.Add(slow.Messages)

@@ -90,8 +90,8 @@ func sideBySideTable(runs []labelled) *table {
 		row("conflation, wall time", func(r labelled) string {
 			return cmp.Or(when(r.Workload.ConflateNs == 0, "off"), Duration(r.Workload.ConflateWallNs))
 		})
-		row("messages saved", func(r labelled) string { return saved(base.Rate.Achieved, r.Rate.Achieved) })
-		row("bytes saved", func(r labelled) string { return saved(base.Rate.BytesPerSec, r.Rate.BytesPerSec) })
+		row("messages saved", func(r labelled) string { return saved(base, r, base.Rate.Achieved, r.Rate.Achieved) })
+		row("bytes saved", func(r labelled) string { return saved(base, r, base.Rate.BytesPerSec, r.Rate.BytesPerSec) })
 	}
 	latency(results.Staleness, "p50", "p99")
 	latency(results.EndToEnd, "p50", "p99", "p99.9", "max")
@@ -110,11 +110,12 @@ func leastConflated(runs []labelled) (least labelled, varied bool) {
 	return least, byWindow(least, slices.MaxFunc(runs, byWindow)) != 0
 }
 
-func saved(base, value float64) string {
-	if base <= 0 {
+// saved has no figure for a run that fell behind, whose shortfall would pass for a saving.
+func saved(base, run labelled, before, after float64) string {
+	if before <= 0 || base.MissedRate() || run.MissedRate() {
 		return noFigure
 	}
-	return fmt.Sprintf("%.1f%%", 100*(1-value/base))
+	return fmt.Sprintf("%.1f%%", 100*(1-after/before))
 }
 
 func savingsNote(runs []labelled) string {

@@ -69,7 +69,7 @@ func timeFigures(r *results.Result) []figure {
 	latency.X.Reach = time.Duration(r.WindowNs).Seconds()
 	rate := latency
 
-	latency.Y, latency.Rules = latencyAxis, latencyLimits(r)
+	latency.Y, latency.Rules = latencyAxis, latencyLimits(r, results.EndToEnd)
 	latency.Series = []chart.Series{
 		latencyOverTime("max", chart.Faint, spans, 100), latencyOverTime("p99", chart.Palette(0), spans, 99), latencyOverTime("p50", chart.Palette(2), spans, 50),
 	}
@@ -78,7 +78,7 @@ func timeFigures(r *results.Result) []figure {
 	offered.Style = chart.Band
 	rate.Y, rate.Events = countAxis(""), incidentEvents(r)
 	rate.Series = []chart.Series{offered, rateOverTime("published", chart.Palette(0), spans, func(s span) float64 { return float64(s.Published) })}
-	if copies := fanOut(r); copies > 0 {
+	if copies := float64(r.Messages.Expected) / float64(max(r.Messages.Published, 1)); copies > 0 {
 		name := "delivered"
 		if copies < 1.5 {
 			copies = 1
@@ -92,20 +92,21 @@ func timeFigures(r *results.Result) []figure {
 	each := when(secondsPerSpan(r) > 1, fmt.Sprintf(" Each point covers %d seconds.", secondsPerSpan(r)))
 	return []figure{
 		{"Messages a second", "The lines part when the publishers or the broker fall behind. Published messages count when they were due, delivered ones when they arrived." +
-			when(len(r.Incidents) > 0, " The marks above are incidents, taller where there were more.") + each, rate},
+			incidentNote(r.Incidents) + each, rate},
 		{"Latency", "endToEnd, by when each message was due." + each, latency},
 	}
 }
 
-// fanOut is how many deliveries the series should hold for each message published.
-func fanOut(r *results.Result) float64 {
-	expected := r.Messages.Expected
-	for _, group := range r.Groups {
-		if group.Scripted && leavesOutScripted(r) {
-			expected -= group.Messages.Expected
-		}
+func incidentNote(incidents []results.Marker) string {
+	totals := map[string]int64{}
+	for _, marker := range incidents {
+		totals[marker.Kind] += int64(marker.Count)
 	}
-	return float64(expected) / float64(max(r.Messages.Published, 1))
+	var parts []string
+	for _, kind := range slices.Sorted(maps.Keys(totals)) {
+		parts = append(parts, kind+" ("+Count(totals[kind])+")")
+	}
+	return when(len(parts) > 0, " The marks above are incidents, taller where there were more: "+list(parts...)+".")
 }
 
 func incidentEvents(r *results.Result) []chart.Events {

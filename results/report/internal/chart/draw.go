@@ -48,7 +48,7 @@ func (c Chart) SVG() (string, error) {
 	d.style(&p.X, c.X)
 	d.style(&p.Y, c.Y)
 
-	eventsHeight := vg.Length(eventRowHeight * len(c.Events))
+	eventsHeight := vg.Length(eventRowHeight*len(c.Events) + margin*min(len(c.Events), 1))
 	canvas := vgsvg.New(width, height+eventsHeight)
 	area := draw.Crop(draw.New(canvas), 1, -margin, 2, -margin-eventsHeight)
 	if c.X.Scale == Seconds && c.Wide { // so that timelines line up, and their events' names fit
@@ -149,7 +149,7 @@ func (d *drawing) drawEvents(c draw.Canvas, x func(float64) vg.Length, label dra
 	}
 	halfWidth := min(3, c.Size().X/vg.Length(3*crowd))
 	for row, events := range d.Events {
-		bottom := c.Max.Y + margin + 2 + vg.Length((len(d.Events)-1-row)*eventRowHeight)
+		bottom := c.Max.Y + 2*margin + vg.Length((len(d.Events)-1-row)*eventRowHeight)
 		c.StrokeLine2(draw.LineStyle{Color: d.paint(grid), Width: 1}, c.Min.X, bottom, c.Max.X, bottom)
 		c.FillText(label, vg.Point{X: c.Min.X - margin, Y: bottom + 5}, events.Name)
 		for _, count := range events.Counts {
