@@ -21,7 +21,7 @@ func AsyncAPI(config Config) ([]byte, error) {
 	if r.publishRoute, r.subscribeRoute, err = config.routes(target, r.scenario.QoS, asyncapi.FutureRunID); err != nil {
 		return nil, err
 	}
-	_, embedded := config.embeddedKind()
+	_, embedded := config.Embedded()
 	return r.asyncAPI(embedded)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/broker"
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/schemes"
+	"github.com/tickstorm/tickstorm/scenarios"
 )
 
 // EmbeddedMQTT is the default target.
@@ -73,15 +74,15 @@ func (r *route) client(index int, roles ...string) transport.Client {
 	}
 }
 
-// embeddedKind says which broker to start for the target, if any.
-func (e *Endpoints) embeddedKind() (kind string, embedded bool) {
+// Embedded says which broker to start for the target, if any.
+func (e *Endpoints) Embedded() (kind string, embedded bool) {
 	return strings.CutPrefix(cmp.Or(e.Target, EmbeddedMQTT), "embedded:")
 }
 
 // plannedTarget is the target's URL before anything has started, when an embedded broker has no
 // port of its own yet.
 func (e *Endpoints) plannedTarget() (string, error) {
-	switch kind, embedded := e.embeddedKind(); {
+	switch kind, embedded := e.Embedded(); {
 	case !embedded:
 		return e.Target, nil
 	case kind == "mqtt" || kind == "discard":
@@ -102,14 +103,14 @@ func startInProcess(_ context.Context, kind string) (url string, stop func(), er
 }
 
 // checkRoles refuses a login that would go unused, and client ids that would knock each other off.
-func (r *run) checkRoles() error {
-	counts := map[string]int{AnyRole: 0, SubscriberRole: 0, PublisherRole: r.scenario.Publishers}
-	for _, g := range r.scenario.Subscribers {
+func (e *Endpoints) checkRoles(s *scenarios.Scenario) error {
+	counts := map[string]int{AnyRole: 0, SubscriberRole: 0, PublisherRole: s.Publishers}
+	for _, g := range s.Subscribers {
 		counts[g.Name] = g.Count
 	}
-	named := &route{logins: r.config.Logins}
+	named := &route{logins: e.Logins}
 	owners := map[string]string{}
-	for _, role := range slices.Sorted(maps.Keys(r.config.Logins)) {
+	for _, role := range slices.Sorted(maps.Keys(e.Logins)) {
 		if _, known := counts[role]; !known {
 			return fmt.Errorf("there is a login for %q, which is not %s, %s or one of the scenario's groups", role, PublisherRole, SubscriberRole)
 		}

@@ -32,7 +32,11 @@ func (r *run) measure(outer context.Context) outcome {
 	defer stopFinishing(nil)
 	defer context.AfterFunc(finishing, r.closePublishers)()
 	defer context.AfterFunc(outer, func() {
-		r.fault(results.ByGenerator, "The run was interrupted, so these figures cover only a part of it.")
+		how := "interrupted"
+		if cause := context.Cause(outer); !errors.Is(cause, outer.Err()) {
+			how = fmt.Sprintf("stopped (%v)", cause)
+		}
+		r.fault(results.ByGenerator, "The run was "+how+", so these figures cover only a part of it.")
 		r.window.cut(r.clock.Now())
 		r.endLive()
 		time.AfterFunc(interruptedDrain, func() { stopFinishing(context.Canceled) })

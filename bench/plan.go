@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,6 +27,22 @@ type Outline struct {
 // planBudget bounds the simulating that an outline's rates come from.
 const planBudget = 3 * time.Second
 
+// Check finds the mistakes in a Config that Plan would, without simulating its feed.
+func Check(config Config) error {
+	if config.Scenario == nil {
+		return errNoScenario
+	}
+	s := config.Scenario.Clone()
+	if err := s.Resolve(); err != nil {
+		return err
+	}
+	target, err := config.plannedTarget()
+	if err == nil {
+		_, _, err = config.routes(target, s.QoS, NewRunID())
+	}
+	return cmp.Or(err, config.checkRoles(s))
+}
+
 // Plan checks a Config and outlines its run, without connecting to anything.
 func Plan(config Config) (*Outline, error) {
 	r, err := newRun(config)
@@ -42,7 +59,7 @@ func Plan(config Config) (*Outline, error) {
 		return nil, err
 	}
 	outline := &Outline{Hosts: []string{publish.Describe().URL}}
-	if kind, embedded := config.embeddedKind(); embedded {
+	if kind, embedded := config.Embedded(); embedded {
 		outline.Hosts[0] = "embedded:" + kind
 	}
 	if subscribe != publish {

@@ -31,6 +31,8 @@ func Run(ctx context.Context, config Config) (*results.Result, error) {
 	return r.execute(ctx)
 }
 
+var errNoScenario = errors.New("bench: Config.Scenario is required")
+
 // limits bound every wait of a run, and its memory of the past.
 type limits struct {
 	connect time.Duration // one connection, with its subscription
@@ -99,7 +101,7 @@ type run struct {
 
 func newRun(config Config) (*run, error) {
 	if config.Scenario == nil {
-		return nil, errors.New("bench: Config.Scenario is required")
+		return nil, errNoScenario
 	}
 	s := config.Scenario.Clone()
 	if err := s.Resolve(); err != nil {
@@ -115,7 +117,7 @@ func newRun(config Config) (*run, error) {
 	r.ticksHaveAge = s.Pace() == scenarios.ByMatches
 	r.alive, r.kill = context.WithCancelCause(context.Background())
 	r.live, r.endLive = context.WithCancel(r.alive)
-	if err := r.checkRoles(); err != nil {
+	if err := config.checkRoles(s); err != nil {
 		return nil, err
 	}
 	if err := r.dealPublishers(); err != nil {
@@ -195,7 +197,7 @@ func (r *run) findBroker(ctx context.Context) (stop func(), err error) {
 		return nil, err
 	}
 	stop = func() {}
-	if kind, embedded := r.config.embeddedKind(); embedded {
+	if kind, embedded := r.config.Embedded(); embedded {
 		if kind == "discard" && r.scenario.SubscriberCount() > 0 && r.config.SubscribeTo == "" {
 			return nil, errors.New("embedded:discard delivers nothing, so it needs --subscribers 0")
 		}

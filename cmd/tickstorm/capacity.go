@@ -18,6 +18,7 @@ func newCapacityCommand() *cobra.Command {
 		connection connectionFlags
 		output     outputFlags
 		options    capacity.Options
+		workers    fleetFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "capacity [SCENARIO]",
@@ -49,10 +50,18 @@ trusted, 130 interrupted.`,
 			if err != nil {
 				return err
 			}
+			runOnce := bench.Run
+			if workers.given() {
+				built, err := workers.build(&connection)
+				if err != nil {
+					return err
+				}
+				runOnce = built.Run
+			}
 			return measureAll(cmd, jobsFor(configs, ""), &output, func(config bench.Config, progress *display) (*results.Result, error) {
 				progress.brief = true
 				options.Progress = func(trial results.Trial) { progress.say("%s", describeTrial(options.Vary, trial)) }
-				return capacity.Search(cmd.Context(), s, capacity.Local(config), options)
+				return capacity.Search(cmd.Context(), s, capacity.Trials(runOnce, config), options)
 			})
 		},
 	}
@@ -61,6 +70,7 @@ trusted, 130 interrupted.`,
 	workload.register(cmd)
 	cmd.Flags().Lookup("duration").Usage = "measure each trial for `D` (default 3s with --vary rate, else the scenario's, up to 1m)"
 	connection.register(cmd)
+	workers.register(cmd)
 	output.register(cmd)
 	return cmd
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tickstorm/tickstorm/bench"
+	"github.com/tickstorm/tickstorm/bench/fleet"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
 )
@@ -108,44 +108,32 @@ func (c *connectionFlags) parseCodec() (synth.Codec, error) {
 
 // tlsConfig is nil when no flag changes the system's defaults.
 func (c *connectionFlags) tlsConfig() (*tls.Config, error) {
-	if c.caFile == "" && c.certFile == "" && c.keyFile == "" && !c.insecure {
-		return nil, nil
+	files, err := c.tlsFiles()
+	if err != nil {
+		return nil, err
 	}
-	config := &tls.Config{InsecureSkipVerify: c.insecure}
-	if c.caFile != "" {
-		pem, err := readTextFile("ca-file", c.caFile)
-		if err != nil {
-			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--ca-file: %s holds no PEM certificate", c.caFile)
-		}
-	}
-	if c.certFile != "" || c.keyFile != "" {
-		certificate, err := c.clientCertificate()
-		if err != nil {
-			return nil, err
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
+	return files.Config()
 }
 
-func (c *connectionFlags) clientCertificate() (tls.Certificate, error) {
-	if c.certFile == "" {
-		return tls.Certificate{}, errors.New("--key-file needs --cert-file")
+func (c *connectionFlags) tlsFiles() (fleet.TLS, error) {
+	files := fleet.TLS{Insecure: c.insecure}
+	if c.keyFile != "" && c.certFile == "" {
+		return files, errors.New("--key-file needs --cert-file")
 	}
-	certPEM, err := readTextFile("cert-file", c.certFile)
-	keyPEM := certPEM
-	if err == nil && c.keyFile != "" {
-		keyPEM, err = readTextFile("key-file", c.keyFile)
+	for _, file := range []struct {
+		flag, path string
+		pem        *string
+	}{{"ca-file", c.caFile, &files.CA}, {"cert-file", c.certFile, &files.Certificate}, {"key-file", c.keyFile, &files.Key}} {
+		if file.path == "" {
+			continue
+		}
+		text, err := readTextFile(file.flag, file.path)
+		if err != nil {
+			return files, err
+		}
+		if *file.pem = string(text); !strings.Contains(*file.pem, "-----BEGIN ") {
+			return files, fmt.Errorf("--%s: %s holds no PEM certificate or key", file.flag, file.path)
+		}
 	}
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	certificate, err := tls.X509KeyPair(certPEM, keyPEM)
-	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("--cert-file and --key-file are not a PEM certificate and its unencrypted key: %w", err)
-	}
-	return certificate, nil
+	return files, nil
 }

@@ -24,6 +24,7 @@ func commands() []*cobra.Command {
 		newGateCommand(),
 		newWatchCommand(),
 		newReportCommand(),
+		newFleetCommand(),
 		newAsyncAPICommand(),
 	}
 }

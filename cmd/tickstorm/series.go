@@ -65,17 +65,6 @@ func (j job) explain(err error) error {
 	return fmt.Errorf("%s: %w", j.label, err)
 }
 
-// check finds a mistake in a later job before the earlier ones have taken their time.
-func (j job) check() error {
-	j.config.Scenario = j.config.Scenario.Clone()
-	// An unpaced plan has no rates to simulate.
-	err := j.config.Scenario.Set("rate", "max")
-	if err == nil {
-		_, err = bench.Plan(j.config)
-	}
-	return j.explain(err)
-}
-
 func (j job) measure(cmd *cobra.Command, measure measureFunc) (*results.Result, error) {
 	progress := newDisplay(cmd.ErrOrStderr())
 	defer progress.clear()
@@ -86,9 +75,10 @@ func (j job) measure(cmd *cobra.Command, measure measureFunc) (*results.Result, 
 
 // measureSeries saves each result as it comes, and goes on past a job that cannot start.
 func measureSeries(cmd *cobra.Command, jobs []job, output *outputFlags, measure measureFunc) error {
+	// A mistake in a later job is found before the earlier ones have taken their time.
 	for _, job := range jobs {
-		if err := job.check(); err != nil {
-			return err
+		if err := bench.Check(job.config); err != nil {
+			return job.explain(err)
 		}
 	}
 	var labels []string

@@ -19,8 +19,8 @@ const (
 	rest = time.Second
 )
 
-// Local runs trials in this process, with everything but the scenario taken from config.
-func Local(config bench.Config) RunFunc {
+// Trials runs trials with bench.Run or a fleet's Run, taking everything but the scenario from config.
+func Trials(run func(context.Context, bench.Config) (*results.Result, error), config bench.Config) RunFunc {
 	var rested time.Time
 	return func(ctx context.Context, s *scenarios.Scenario) (*results.Result, error) {
 		select {
@@ -29,7 +29,7 @@ func Local(config bench.Config) RunFunc {
 		case <-time.After(time.Until(rested)):
 		}
 		config.Scenario, config.DrainLimit = s, min(max(s.Duration, shortestDrain), longestDrain)
-		r, err := bench.Run(ctx, config)
+		r, err := run(ctx, config)
 		if err != nil || r.Verdict != results.Pass {
 			rested = time.Now().Add(rest)
 		}
