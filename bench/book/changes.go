@@ -20,8 +20,9 @@ type changes struct {
 
 type marketChange struct {
 	form          *marketForm
-	status, limit *word // nil where left alone
-	from, to      int   // in changes.outcomes
+	key           uint64 // the form's, at hand so that fetching the market need not wait for the form
+	status, limit *word  // nil where left alone
+	from, to      int    // in changes.outcomes
 	isMain        flag
 	hasOutcomes   bool
 }
@@ -95,6 +96,7 @@ func (d *Decoder) readMarket(c *scan.Cursor) marketChange {
 		}
 	}
 	change.form, change.to = d.shared.marketForm(d.market), len(d.changes.outcomes)
+	change.key = change.form.key
 	return change
 }
 

@@ -19,8 +19,10 @@ type library struct {
 	unmarshal func(data []byte, into any) error
 	tick      openbook.Envelope[*oddsStruct]
 	odds      oddsStruct
-	changes   nullable // of a message that is not about odds
-	text      []byte   // behind the header's bytes
+	changes   nullable    // of a message that is not about odds
+	text      []byte      // behind the header's bytes
+	cursor    scan.Cursor // over a nullable; a local one would escape to the heap
+	misfit    nullable    // of the wrong type
 }
 
 // nullable is a member left as it is spelled, because Merge Patch tells null from absent and a
@@ -144,46 +146,51 @@ func (l *library) readChanges(d *Decoder, object openbook.Object) error {
 }
 
 func (d *Decoder) addMarket(from *marketStruct, hasOutcomes bool) error {
-	var err error
+	l := d.library
+	l.misfit = nil
 	d.market = d.market[:0].text("marketType", from.MarketType).text("segment", from.Segment).text("line", from.Line).
 		text("basis", from.Basis).text("source", from.Source).text("provenance", from.Provenance)
 	change := marketChange{
 		form:   d.shared.marketForm(d.market),
-		status: readNullable(from.Status, d.readWord, &err), limit: readNullable(from.Limit, d.readLimit, &err),
-		isMain: readNullable(from.IsMain, readFlag, &err), hasOutcomes: hasOutcomes,
+		status: readNullable(l, from.Status, d.readWord), limit: readNullable(l, from.Limit, d.readLimit),
+		isMain: readNullable(l, from.IsMain, readFlag), hasOutcomes: hasOutcomes,
 		from: len(d.changes.outcomes), to: len(d.changes.outcomes) + len(from.Outcomes),
 	}
+	change.key = change.form.key
 	for i := range from.Outcomes {
 		row := &from.Outcomes[i]
 		d.outcome = d.outcome[:0].text("side", row.Side).text("participant", row.Participant).text("player", row.Player).
 			text("halfTime", row.HalfTime).text("fullTime", row.FullTime).
 			number("homeTotal", row.HomeTotal).number("awayTotal", row.AwayTotal).number("atLeast", row.AtLeast)
-		line := readNullable(row.Line, d.readWord, &err)
+		line := readNullable(l, row.Line, d.readWord)
 		if line != nil {
 			d.outcome = scan.Quote(d.outcome.label("line"), line.text)
 		}
 		d.changes.outcomes = append(d.changes.outcomes, outcome{
 			form: d.shared.outcomeForm(d.outcome, line != nil),
-			odds: readNullable(row.Odds, d.readWord, &err), active: readNullable(row.Active, readFlag, &err),
+			odds: readNullable(l, row.Odds, d.readWord), active: readNullable(l, row.Active, readFlag),
 		})
 	}
 	d.changes.markets = append(d.changes.markets, change)
-	return err
+	if l.misfit != nil {
+		return fmt.Errorf("a market holds %.40s where that type does not belong", l.misfit)
+	}
+	return nil
 }
 
-func readNullable[V any](member nullable, read func(*scan.Cursor) V, failure *error) (value V) {
-	if member == nil {
-		return value
-	}
-	c := scan.Start(member)
-	value = read(&c)
-	if c.End() != nil {
-		*failure = fmt.Errorf("a market holds %.40s where that type does not belong", member)
+func readNullable[V any](l *library, member nullable, read func(*scan.Cursor) V) (value V) {
+	if member != nil {
+		l.cursor = scan.Start(member)
+		if value = read(&l.cursor); l.cursor.End() != nil {
+			l.misfit = member
+		}
 	}
 	return value
 }
 
-func (s spelling) label(name string) spelling { return append(scan.Quote(s.next(), name), ':') }
+func (s spelling) label(name string) spelling {
+	return append(append(append(s.next(), '"'), name...), `":`...)
+}
 
 func (s spelling) text(name, value string) spelling {
 	if value == "" {

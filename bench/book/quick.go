@@ -113,6 +113,7 @@ func closed(start []byte) []byte { return append(bytes.Clone(start), '}') }
 // cannot be read quickly.
 type marketStart struct {
 	form   *marketForm
+	key    uint64
 	status *word
 }
 
@@ -145,7 +146,7 @@ func (d *Decoder) quickMarket(c *scan.Cursor) bool {
 	}
 	d.changes.markets = append(d.changes.markets, marketChange{})
 	change := &d.changes.markets[len(d.changes.markets)-1]
-	change.form, change.status, change.hasOutcomes = known.form, known.status, true
+	change.form, change.key, change.status, change.hasOutcomes = known.form, known.key, known.status, true
 	change.from, change.to = from, len(d.changes.outcomes)
 	if amount != nil {
 		change.limit = d.shared.word(amount)
@@ -178,7 +179,7 @@ func (d *Decoder) learnMarket(start []byte) marketStart {
 	if c.End() != nil || !change.form.named || change.limit != nil || change.isMain != flagAbsent {
 		return marketStart{}
 	}
-	return marketStart{change.form, change.status}
+	return marketStart{change.form, change.key, change.status}
 }
 
 // quickOutcome reads an outcome that is a known form and then its odds. If it returns false it has

@@ -26,6 +26,7 @@ type market struct {
 type outcome struct {
 	form   *outcomeForm
 	odds   *word
+	tag    uint32 // in a State, the end of its key, so that a search need not visit each form
 	active flag
 }
 
@@ -64,18 +65,18 @@ func (s *State) applyMarkets(header *Header, changes *changes) {
 	partial := header.Object == openbook.ObjectOdds && !replaces
 	for i := range changes.markets {
 		change := &changes.markets[i]
-		m := s.markets.get(change.form.key)
+		m := s.markets.get(change.key)
 		if m != nil && (replaces || deletes) {
 			s.setOutcomes(m, nil)
 			s.sum -= m.cell()
-			s.markets.remove(change.form.key)
+			s.markets.remove(change.key)
 			m = nil
 		}
 		if deletes {
 			continue
 		}
 		if m == nil {
-			m = s.markets.put(change.form.key)
+			m = s.markets.put(change.key)
 			*m = market{form: change.form, status: nothing, limit: nothing}
 			s.sum += m.cell()
 		}
@@ -110,7 +111,7 @@ func (s *State) setOutcomes(m *market, outcomes []outcome) {
 	m.outcomes = append(m.outcomes[:0], outcomes...)
 	for i := range m.outcomes {
 		added := &m.outcomes[i]
-		added.odds = cmp.Or(added.odds, nothing)
+		added.odds, added.tag = cmp.Or(added.odds, nothing), uint32(added.form.keyIn(m.form))
 		s.sum += added.cell(m.form)
 	}
 }
@@ -121,7 +122,7 @@ func (s *State) mergeOutcomes(m *market, changes []outcome) {
 		change := &changes[i]
 		if at = m.find(change.form, at+1); at < 0 {
 			at = len(m.outcomes)
-			m.outcomes = append(m.outcomes, outcome{form: change.form, odds: nothing})
+			m.outcomes = append(m.outcomes, outcome{form: change.form, odds: nothing, tag: uint32(change.form.keyIn(m.form))})
 		} else {
 			s.sum -= m.outcomes[at].cell(m.form)
 		}
@@ -142,7 +143,7 @@ func (m *market) find(form *outcomeForm, guess int) int {
 		if guess >= len(m.outcomes) {
 			guess = 0
 		}
-		if m.outcomes[guess].form.keyIn(m.form) == key {
+		if o := &m.outcomes[guess]; o.tag == uint32(key) && o.form.keyIn(m.form) == key {
 			return guess
 		}
 		guess++

@@ -108,7 +108,7 @@ func listen(t *testing.T, address, lastEventID string) (next func() (string, fra
 	t.Helper()
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
 	request.Header.Set("Last-Event-ID", lastEventID)
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // closed by the clean-up
+	response, err := http.DefaultClient.Do(request)
 	if err != nil || response.Header.Get("Content-Type") != "text/event-stream" {
 		t.Fatalf("%v, %v", response, err)
 	}
@@ -238,14 +238,20 @@ func TestStalledClientsHoldUpNothing(t *testing.T) {
 }
 
 func TestStalledClientsLoseTheirPlaces(t *testing.T) {
-	for _, limits := range []limits{{write: 500 * time.Millisecond, body: time.Hour}, {write: time.Hour, body: time.Second}} {
-		limits.pages, limits.queueWait = 1, time.Minute
-		s := serve(t, plenty, time.Hour, limits)
-		s.log.Append(padded(1, unbufferable))
-		stall(t, s, feeds+"/changes?since=0")
-		if status, _ := getJSON(t, s.url+feeds+"/changes?since=1", &batchHead{}); status != http.StatusOK {
-			t.Errorf("%+v: got %d", limits, status)
-		}
+	for name, limits := range map[string]limits{
+		"one write": {write: 2 * time.Second, body: time.Hour},
+		"the body":  {write: time.Hour, body: 2 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			limits.pages, limits.queueWait = 1, time.Minute
+			s := serve(t, plenty, time.Hour, limits)
+			s.log.Append(append(padded(1, writeBufferBytes), padded(2, unbufferable)...)) // the first starts the response at once
+			stall(t, s, feeds+"/changes?since=0")
+			if status, _ := getJSON(t, s.url+feeds+"/changes?since=2", &batchHead{}); status != http.StatusOK {
+				t.Errorf("got %d", status)
+			}
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -275,6 +276,14 @@ func TestBookStaysRightAndBoundedWhenItFallsBehind(t *testing.T) {
 	if updates := strings.Count(string(b.Fixture(publisher, "F1").Documents()[0].JSON), `"x_`); updates != count || s.log.heldBytes() > 3*size {
 		t.Errorf("the snapshot has %d of %d updates, and %d bytes are still held", updates, count, s.log.heldBytes())
 	}
+}
+
+func TestDeepDocumentSurvivesASnapshot(t *testing.T) {
+	s, deep := serve(t, plenty, time.Hour, defaultLimits), padded(1, 0)
+	deep[0].Payload = bytes.Replace(deep[0].Payload, []byte(`""`), []byte(strings.Repeat("[", 9000)+strings.Repeat("]", 9000)), 1)
+	s.log.Append(deep)
+	b, _ := s.snapshot(t)
+	sameBook(t, b, bookOf(t, deep))
 }
 
 func TestClientRefusesABrokenBatch(t *testing.T) {

@@ -38,10 +38,11 @@ func (l *Log) snapshot(wanted filters) *snapshot {
 
 // item is one message of a snapshot.
 type item struct {
-	stream  *book.Stream
-	topic   openbook.Topic
-	changes any
-	proves  bool // it completes a fixture, so it carries the digest
+	stream   *book.Stream
+	topic    openbook.Topic
+	document []byte // or else
+	market   *book.Market
+	proves   bool // it completes a fixture, so it carries the digest
 }
 
 type fixtureMarket struct {
@@ -67,10 +68,10 @@ func (s *snapshot) itemsOf(stream *book.Stream) []item {
 		if topic.Sport = document.Sport; stream.Scope == openbook.EntityScope {
 			topic.ID = document.ID
 		}
-		items = append(items, item{stream: stream, topic: topic, changes: document.JSON})
+		items = append(items, item{stream: stream, topic: topic, document: document.JSON})
 	}
 	for _, market := range stream.Markets() {
-		items = append(items, item{stream: stream, topic: topicOf(stream, openbook.ObjectMarket), changes: fixtureMarket{stream.Fixture, &market}})
+		items = append(items, item{stream: stream, topic: topicOf(stream, openbook.ObjectMarket), market: &market})
 	}
 	slices.SortStableFunc(items, func(a, b item) int {
 		return cmp.Compare(slices.Index(objectOrder, a.topic.Object), slices.Index(objectOrder, b.topic.Object))
@@ -112,11 +113,17 @@ func (s *snapshot) records(last uint64) iter.Seq[record] {
 		for it := range s.items {
 			left--
 			envelope := newEnvelope(it.topic, s.run, max(last, left+1)-left, now)
-			envelope.Counter, envelope.Changes = it.stream.Counter, it.changes
+			if envelope.Counter = it.stream.Counter; it.market != nil {
+				envelope.Changes = fixtureMarket{it.stream.Fixture, it.market}
+			}
 			if it.proves {
 				envelope.Digest, envelope.Last = fmt.Sprintf("%016x", it.stream.Digest()), it.stream.Ended
 			}
-			if !yield(encode(it.topic, envelope)) {
+			r := encode(it.topic, envelope)
+			if it.document != nil { // put in by hand, since sonic takes less nesting than the book does
+				r.payload = append(append(r.payload[:len(r.payload)-len("{}}")], it.document...), '}')
+			}
+			if !yield(r) {
 				return
 			}
 		}
@@ -145,7 +152,7 @@ func newEnvelope(topic openbook.Topic, run string, sequence uint64, now time.Tim
 func encode(topic openbook.Topic, envelope *openbook.Envelope[any]) record {
 	payload, err := sonic.Marshal(envelope)
 	if err != nil {
-		panic(err) // the book holds only JSON that it has checked
+		panic(err) // strings and numbers that the book has checked
 	}
 	return record{envelope.Sequence, []byte(topic.String()), payload}
 }
