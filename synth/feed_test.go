@@ -124,6 +124,24 @@ func TestIncidentsHappenInFullAndOnTime(t *testing.T) {
 	}
 }
 
+func TestIncidentsThatNoMatchCanTakeAreDropped(t *testing.T) {
+	s := scenarioOf(3, 61*time.Second)
+	s.Sports, s.Kickoff = []string{"soccer"}, scenarios.Together
+	s.Incidents = []scenarios.Incident{
+		{Kind: "goal", Within: 59 * time.Second, Count: 1000},
+		{Kind: "goal", At: time.Minute, Count: 5},
+	}
+	var goals []time.Duration
+	each(feedOf(t, s, 0, synth.Options{}), func(m *synth.Message, _ []byte) {
+		if m.Incident == "goal" {
+			goals = append(goals, m.Due)
+		}
+	})
+	if !slices.Equal(goals, slices.Repeat([]time.Duration{time.Minute}, 5)) {
+		t.Errorf("goals at %v, want five at kick-off", goals)
+	}
+}
+
 func TestSentOffsetAndKey(t *testing.T) {
 	for _, codec := range []synth.Codec{synth.Fragments, synth.Sonic, synth.Stdlib} {
 		feed := feedOf(t, scenarioOf(2, 6*time.Second), 0, synth.Options{RunID: "r1", PublisherID: "acme-{n}", Codec: codec})

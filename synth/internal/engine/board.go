@@ -70,6 +70,9 @@ func (f *fixture) moveLines() {
 	if !changed {
 		return
 	}
+	for book := range f.duties {
+		f.duties[book].lines = true
+	}
 	f.picks = f.picks[:0]
 	for i := range f.offers {
 		if o := &f.offers[i]; o.isWanted {

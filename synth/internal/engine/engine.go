@@ -69,6 +69,9 @@ func New(s *scenarios.Scenario, publisher int, start time.Time, router *source.R
 		e.card.sports = append(e.card.sports, found)
 		if e.sports[name] == nil {
 			e.sports[name] = newSportWire(found)
+			if found.Prepare != nil {
+				found.Prepare()
+			}
 		}
 	}
 	var err error

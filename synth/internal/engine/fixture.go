@@ -55,6 +55,7 @@ type fixture struct {
 type duty struct {
 	atUs           int64
 	grade, regrade bool
+	lines          bool // the wanted offers may differ from its open ones
 }
 
 const (

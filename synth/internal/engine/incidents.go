@@ -41,6 +41,10 @@ func planIncidents(s *scenarios.Scenario, c *card, publisher int) (map[int][]inc
 	planned, rehearsals := map[int][]incident{}, map[int]*timeline{}
 	for _, in := range all {
 		turn := turns[in.kind]
+		if in.atUs < turn.refusedUntilUs {
+			continue
+		}
+		turn.refusedUntilUs = neverUs
 		for range turn.slots {
 			slot := turn.next()
 			if rehearsals[slot] == nil {
@@ -51,8 +55,10 @@ func planIncidents(s *scenarios.Scenario, c *card, publisher int) (map[int][]inc
 				if slot%c.publishers == publisher {
 					planned[slot] = append(planned[slot], in)
 				}
+				turn.refusedUntilUs = 0
 				break
 			}
+			turn.refusedUntilUs = min(turn.refusedUntilUs, rehearsals[slot].nextUs())
 		}
 	}
 	return planned, nil
@@ -62,6 +68,8 @@ func planIncidents(s *scenarios.Scenario, c *card, publisher int) (map[int][]inc
 type rotation struct {
 	slots []int
 	taken int
+	// refusedUntilUs is the next event in any of the slots, once all have refused an incident.
+	refusedUntilUs int64
 }
 
 func newRotation(c *card, kind string) *rotation {

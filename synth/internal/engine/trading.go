@@ -12,20 +12,25 @@ func (f *fixture) react(book int) {
 	if f.isSuspended {
 		return
 	}
-	f.followLines(book)
+	if f.duties[book].lines {
+		f.followLines(book)
+	}
 	f.sweep(book)
 }
 
 // followLines creates the markets that a book lacks, and closes those no longer wanted.
 func (f *fixture) followLines(book int) {
+	unfinished := false
 	for i := range f.offers {
 		switch q := f.quote(i, book); {
 		case q.isWanted && q.status() == absent && f.isOffered(q.family()):
 			f.createMarket(q)
+			unfinished = unfinished || q.status() == absent
 		case !q.isWanted && q.status().isTrading():
 			f.updateStatus(q, closed)
 		}
 	}
+	f.duties[book].lines = unfinished
 }
 
 // createMarket prices a new market and sends it, unless it is already decided.

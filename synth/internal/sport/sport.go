@@ -45,6 +45,9 @@ type Sport struct {
 	PreMatch time.Duration
 	// New creates a match, Scheduled, at time 0. All its randomness comes from the generator.
 	New func(Rand) Match
+	// Prepare, if set, builds the tables that matches share. They would otherwise be built at first
+	// use, and the pause would show in a run's latency. It is cheap to call again.
+	Prepare func()
 }
 
 // MaxEntrants is the most participants that a match can have.

@@ -77,6 +77,12 @@ var battings = func() (all [strengths]func() *batting) {
 	return all
 }()
 
+func prepare() {
+	for _, build := range battings {
+		build()
+	}
+}
+
 // newSpell works back from the last ball. Runs beyond any that have been seen are lumped together.
 func newSpell(strength, fromBall, toBall int) spell {
 	s := make(spell, toBall-fromBall+1)

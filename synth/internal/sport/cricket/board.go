@@ -27,7 +27,7 @@ const (
 // Sport is Twenty20 cricket.
 var Sport = &sport.Sport{
 	Name: "cricket", Slug: "cricket", Title: "Cricket", Entrant: "Team", Squad: 11,
-	Segments: segmentNames(), Markets: markets(), Incidents: []string{"wicket"}, PreMatch: preMatch, New: newMatch,
+	Segments: segmentNames(), Markets: markets(), Incidents: []string{"wicket"}, PreMatch: preMatch, New: newMatch, Prepare: prepare,
 }
 
 func segmentNames() []string {

@@ -19,7 +19,7 @@ const (
 // Sport is tennis.
 var Sport = &sport.Sport{
 	Name: "tennis", Slug: "tennis", Title: "Tennis", Entrant: "Player",
-	Segments: segments(), Markets: markets(), PreMatch: preMatch, New: newMatch,
+	Segments: segments(), Markets: markets(), PreMatch: preMatch, New: newMatch, Prepare: prepare,
 }
 
 func setSegment(set int) int { return 1 + set }

@@ -27,6 +27,14 @@ var matchups = func() (all [len(tourServe)][2*mostSteps + 1]func() *matchup) {
 	return all
 }()
 
+func prepare() {
+	for tour := range matchups {
+		for _, build := range matchups[tour] {
+			build()
+		}
+	}
+}
+
 // matchup holds every chance for two players of given strengths.
 type matchup struct {
 	homePoint [2]float64 // the chance that home wins a point, by server
