@@ -14,7 +14,7 @@ const mask = "xxxxx"
 var (
 	// urlLogin reaches to the last @, since a password that was not percent-encoded may hold anything.
 	urlLogin     = regexp.MustCompile(`(?s)^(.*?://)?([^:]*:)?.*@`)
-	secretOption = regexp.MustCompile(`(?i)([?&][^=&]*(?:pass|secret|token|key|sig|auth|credential)[^=&]*=)[^&]*`)
+	secretOption = regexp.MustCompile(`(?i)([?&][^=&]*(?:pass|secret|token|key|sig|auth|credential|query\.|send)[^=&]*=)[^&]*`)
 	plainWord    = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
 

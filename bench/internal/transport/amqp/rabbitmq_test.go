@@ -4,6 +4,7 @@ package amqp_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/amqp"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/conformance"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/wholerun"
 )
 
 func must(t testing.TB, err error) {
@@ -108,6 +110,7 @@ func TestOnRabbitMQ(t *testing.T) {
 		},
 		"own exchange":   func(t *testing.T) { conformance.RunStored(t, r.target(t, "own", "?storage=disk", 0, 1)) },
 		"named exchange": func(t *testing.T) { conformance.RunStored(t, r.target(t, "named", "?exchange=amq.topic", 1)) },
+		"whole runs":     func(t *testing.T) { wholerun.Run(t, r.target(t, "runs", "", 0, 1)) },
 		"refusals": func(t *testing.T) {
 			target := r.target(t, "strict", "", 0, 1)
 			r.manage(t, http.MethodPut, "users/visitor", `{"password":"pass","tags":""}`, nil)
@@ -123,6 +126,28 @@ func TestOnRabbitMQ(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			run(t)
+		})
+	}
+}
+
+// BenchmarkBesideBareClient has no queue bound, so that the broker does the least that it can.
+func BenchmarkBesideBareClient(b *testing.B) {
+	r := rabbit{testserver.RabbitMQ(b)}
+	for qos := range 2 {
+		b.Run(fmt.Sprint("qos", qos), func(b *testing.B) {
+			wholerun.Compare(b, conformance.Target{URL: "amqp://" + r.AMQP + "?exchange=amq.topic"}, qos, func(payload []byte, count int) float64 {
+				channel, key, began := r.stockChannel(b), transport.Dotted(wholerun.Topic), time.Now()
+				if qos == 1 {
+					must(b, channel.Confirm(false))
+				}
+				for range count {
+					if err := channel.Publish("amq.topic", key, false, false, amqp091.Publishing{Body: payload}); err != nil {
+						b.Fatal(err)
+					}
+				}
+				must(b, channel.Close()) // answered once the broker has dealt with them all
+				return float64(count) / time.Since(began).Seconds()
+			})
 		})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/conformance"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/kafka"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/wholerun"
 )
 
 var admin = transport.Login{User: "admin", Password: "admin-password"}
@@ -145,4 +146,9 @@ func TestRefusesWhatItCannotGive(t *testing.T) {
 		{URL: "kafka://localhost?topic=a%20b", Words: "cannot name a Kafka topic"},
 		{URL: "kafka://localhost?topic=odds&partitions=3", Words: "partitions"},
 	})
+}
+
+func TestWholeRuns(t *testing.T) {
+	t.Parallel()
+	wholerun.Run(t, startWithLogins(t).target("", 0, 1))
 }

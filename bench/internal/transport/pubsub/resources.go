@@ -52,7 +52,11 @@ func (s *service) ensureTopic(ctx context.Context) error {
 	return err
 }
 
-func (s *service) ensureSubscription(ctx context.Context, name string) error {
+func (s *service) ensureSubscription(ctx context.Context, name string, shared bool) error {
+	if shared { // or the member that lost the race to create it would disown it
+		s.mu.Lock()
+		defer s.mu.Unlock()
+	}
 	return s.create(ctx, &s.ownedSubscriptions, name, func(ctx context.Context, admin *connection) error {
 		_, err := admin.subscriptions.CreateSubscription(ctx, &pubsubpb.Subscription{
 			Name: name, Topic: s.topicPath(), EnableMessageOrdering: s.limits.Ordered,

@@ -35,7 +35,7 @@ func (s *service) Subscriber(ctx context.Context, client transport.Client, subsc
 	p := &puller{service: s, name: "projects/" + s.project + "/subscriptions/" + s.subscriptionID(client, subscription), clientID: rand.Text()}
 	err := s.ensureTopic(ctx)
 	if err == nil {
-		err = s.ensureSubscription(ctx, p.name)
+		err = s.ensureSubscription(ctx, p.name, subscription.Share != "")
 	}
 	if err == nil {
 		p.conn, err = s.connect(ctx, client.Login)

@@ -3,6 +3,12 @@
 package redis_test
 
 import (
+	"bytes"
+	"encoding/csv"
+	"net"
+	"os/exec"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -12,9 +18,12 @@ import (
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/conformance"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/redis"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/wholerun"
 )
 
 const password = "server-password"
+
+var cannotShare = map[string]string{"Shared": "pub/sub cannot share a subscription"}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -47,7 +56,7 @@ func start(t *testing.T, query string, qos ...int) (conformance.Target, *goredis
 func TestPubSubConforms(t *testing.T) {
 	t.Parallel()
 	target, _ := start(t, "", 0)
-	target.Except = map[string]string{"Shared": "pub/sub cannot share a subscription"}
+	target.Except = cannotShare
 	conformance.Run(t, target)
 }
 
@@ -86,4 +95,31 @@ func TestNamesRefusals(t *testing.T) {
 	conformance.ExpectRefusals(t, target, visitor, "refused to publish to stream tickstorm-", "refused to subscribe to stream tickstorm-")
 	target.URL += "?stream=absent"
 	conformance.ExpectRefusals(t, target, target.Login, "there is no such stream", "no stream absent")
+}
+
+func TestWholeRuns(t *testing.T) {
+	t.Parallel()
+	target, _ := start(t, "", 1)
+	wholerun.Run(t, target)
+	target.QoS, target.Except = []int{0}, cannotShare
+	wholerun.Run(t, target)
+}
+
+func BenchmarkBesideRedisBenchmark(b *testing.B) {
+	for qos, command := range [][]string{{"PUBLISH", wholerun.Topic}, {"XADD", "odds", "MAXLEN", "~", "250000", "*", "payload"}} {
+		b.Run(command[0], func(b *testing.B) {
+			address := testserver.Redis(b).Address()
+			host, port, _ := net.SplitHostPort(address)
+			wholerun.Compare(b, conformance.Target{URL: "redis://" + address}, qos, func(payload []byte, count int) float64 {
+				options := []string{"-h", host, "-p", port, "-c", "1", "-P", "100", "-n", strconv.Itoa(count), "--csv"}
+				output, err := exec.CommandContext(b.Context(), "redis-benchmark", slices.Concat(options, command, []string{string(payload)})...).Output()
+				must(b, err)
+				rows, err := csv.NewReader(bytes.NewReader(output)).ReadAll()
+				must(b, err)
+				rate, err := strconv.ParseFloat(rows[1][slices.Index(rows[0], "rps")], 64)
+				must(b, err)
+				return rate
+			})
+		})
+	}
 }

@@ -3,6 +3,10 @@
 package sqs_test
 
 import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"path"
 	"reflect"
@@ -12,11 +16,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/tickstorm/tickstorm/bench/internal/testserver"
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/conformance"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/sqs"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/wholerun"
 )
 
 func must(t testing.TB, err error) {
@@ -31,8 +37,9 @@ type moto struct {
 	address string
 }
 
-func start(t testing.TB) moto {
-	address := testserver.Moto(t).Address()
+func start(t testing.TB) moto { return connect(testserver.Moto(t).Address()) }
+
+func connect(address string) moto {
 	return moto{awssqs.New(awssqs.Options{
 		Region: "us-east-1", BaseEndpoint: aws.String("http://" + address), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 	}), address}
@@ -107,4 +114,30 @@ func TestFIFOQueuesConform(t *testing.T) {
 	m := start(t)
 	conformance.Run(t, m.target("", 2))
 	conformance.RunStored(t, m.target("&visibility=2s&fifo=true", 1))
+}
+
+func TestWholeRuns(t *testing.T) {
+	t.Parallel()
+	wholerun.Run(t, start(t).target("", 0, 2))
+}
+
+// BenchmarkBesideBareClient publishes to a server that keeps nothing, since moto would be the limit.
+func BenchmarkBesideBareClient(b *testing.B) {
+	const batch, senders = 10, 16
+	sink := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		fmt.Fprintf(w, `{"QueueUrl":"http://%s/1/odds"}`, r.Host)
+	}))
+	defer sink.Close()
+	m := connect(sink.Listener.Addr().String())
+	wholerun.Compare(b, conformance.Target{URL: "sqs://" + m.address + "?queue=odds"}, 1, func(payload []byte, count int) float64 {
+		input := &awssqs.SendMessageBatchInput{QueueUrl: aws.String(sink.URL + "/1/odds")}
+		for i := range batch {
+			input.Entries = append(input.Entries, types.SendMessageBatchRequestEntry{Id: aws.String(fmt.Sprint(i)), MessageBody: aws.String(string(payload))})
+		}
+		return batch * wholerun.Loop(b, senders, count/batch, func() error {
+			_, err := m.SendMessageBatch(b.Context(), input)
+			return err
+		})
+	})
 }
