@@ -69,7 +69,8 @@ func (s *Samples) measure(ctx context.Context, command Command, label string) er
 	err := s.Read(bytes.NewReader(output), fmt.Sprintf("the %s command's output in round %d", label, s.round))
 	// tickstorm run exits 3 for an invalid run, which costs a sample and says nothing of the build.
 	var exit interface{ ExitCode() int }
-	if failure != nil && !(errors.As(failure, &exit) && exit.ExitCode() == 3 && s.invalidRuns() > invalidBefore) {
+	onlyInvalid := errors.As(failure, &exit) && exit.ExitCode() == 3 && s.invalidRuns() > invalidBefore
+	if failure != nil && !onlyInvalid {
 		return fmt.Errorf("the %s command %w in round %d: %w", label, ErrCommandFailed, s.round, failure)
 	}
 	return err
