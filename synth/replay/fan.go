@@ -9,7 +9,7 @@ const (
 	// longestSpread is how far the last copy may trail the first.
 	longestSpread = time.Minute
 	// windowBytes bounds what is held for the copies that trail.
-	windowBytes = 16 << 20
+	windowBytes = 8 << 20
 )
 
 // fan plays one pass over a recording as several copies, shifted evenly over a spread of time. It

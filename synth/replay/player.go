@@ -16,7 +16,7 @@ import (
 )
 
 // maxRoutes bounds the routes that a player keeps ready.
-const maxRoutes = 1 << 15
+const maxRoutes = 1 << 14
 
 // player is one publisher's share of a recording, as a feed's source.
 type player struct {

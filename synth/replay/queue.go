@@ -13,7 +13,7 @@ import (
 
 const (
 	// readAheadBytes is enough to ride out a block of bzip2 or a slow read.
-	readAheadBytes = 8 << 20
+	readAheadBytes = 4 << 20
 	batchEntries   = 256
 	// maxFixtures is how many of the most recent fixtures keep their counters. It is more than a
 	// subscriber remembers, so one that comes back later is new to both.

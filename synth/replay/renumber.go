@@ -4,7 +4,7 @@ import "github.com/tickstorm/tickstorm/synth/openbook"
 
 // renumberSlots is about how many recent messages of each kind can be cited, over all copies and
 // publishers. It is prime, so that sequences which rise in steps still use every slot.
-const renumberSlots = 524_287
+const renumberSlots = 262_139
 
 // renumbering remembers which sequence each recorded one became. Odds have a table to themselves,
 // so that their flood does not push out the scores and markets that are cited long afterwards.

@@ -14,7 +14,7 @@ import (
 const maxUnixSeconds = 7_258_118_400
 
 // maxCachedTopics bounds the topics that a reader remembers having checked.
-const maxCachedTopics = 1 << 15
+const maxCachedTopics = 1 << 14
 
 // envelope is the top level of a record, each value as it is spelled and nil when absent.
 type envelope struct {
