@@ -9,7 +9,7 @@ import (
 
 const (
 	edgeSpreadSteps = 6.0   // the standard deviation of home's edge
-	newsEverySec    = 200   // before the match, opinion moves the edge by a step this often
+	newsEverySec    = 1500  // before the match, opinion moves the edge by a step this often
 	stoppageChance  = 0.012 // after a point: treatment, a challenge or a dispute
 	retireChance    = 0.015 // after a stoppage
 	stoppageSec     = 200   // the median
