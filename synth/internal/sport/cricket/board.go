@@ -64,14 +64,14 @@ func markets() []sport.Market {
 	}
 	board := []sport.Market{
 		{Type: "moneyline", Basis: "runs", Rows: sport.HomeAway(result.in(fullTime)), Margin: 0.05, Weight: 1},
-		total(runs, firstInnings, sport.Minor, 5, 5, 0.6),
+		total(runs, firstInnings, sport.Minor, 7, 5, 0.6),
 		total(wickets, firstInnings, sport.Major, 3, 1, 0.3),
 		total(runs, powerplay, sport.Regular, 3, 3, 0.5),
 		total(wickets, powerplay, sport.Top, 2, 1, 0.3),
-		total(runs, secondInnings, sport.Regular, 3, 5, 0.6),
+		total(runs, secondInnings, sport.Minor, 5, 5, 0.6),
 	}
 	for over := firstOver; over < segments; over++ {
-		board = append(board, total(runs, over, sport.Regular, 2, 2, 0.5), total(wickets, over, sport.Top, 1, 1, 0.3))
+		board = append(board, total(runs, over, sport.Minor, 4, 2, 0.5), total(wickets, over, sport.Major, 1, 1, 0.3))
 	}
 	return board
 }

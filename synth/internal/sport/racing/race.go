@@ -33,8 +33,8 @@ const (
 	earlyQuotes        = 1.4
 	rushQuotes         = 4.6 // at the off
 	preMatchBurstiness = 0.55
-	runningBurstiness  = -0.22
-	runningQuotes      = 4.2
+	runningBurstiness  = -0.27
+	runningQuotes      = 4.9
 )
 
 type phase uint8

@@ -32,7 +32,7 @@ func TestEachTourWinsItsShareOnServe(t *testing.T) {
 
 func TestHoldingServeMatchesTheTextbookFormula(t *testing.T) {
 	const p, q = 0.64, 0.36
-	want := math.Pow(p, 4)*(1+4*q+10*q*q) + 20*math.Pow(p*q, 3)*p*p/(1-2*p*q)
+	want := math.Pow(p, 4)*(1+4*q+10*q*q) + 20*math.Pow(p, 5)*q*q*q/(1-2*p*q)
 	m := newMatchup(p, p)
 	if got := m.homeTakesGame(position{}, pair{}); math.Abs(got-want) > 1e-12 {
 		t.Errorf("home holds %v, want %v", got, want)
