@@ -52,12 +52,12 @@ func (f *fixture) flush() {
 		for i, c := range cells {
 			if c&unsent != 0 {
 				cells[i] = c &^ unsent
-				e.prices = append(e.prices, price{q.rows[i].rowWire, c.rung()})
+				e.prices = append(e.prices, price{&q.rows[i].rowWire, c.rung()})
 			}
 		}
 		if len(e.prices) == first {
 			// The standard wants an outcome in every entry, so a change of status repeats one.
-			e.prices = append(e.prices, price{q.rows[0].rowWire, cells[0].rung()})
+			e.prices = append(e.prices, price{&q.rows[0].rowWire, cells[0].rung()})
 		}
 		changed := absent
 		if q.cells[0]&unsent != 0 {

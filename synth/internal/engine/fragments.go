@@ -19,7 +19,7 @@ type sportWire struct {
 	segmentIDs []string
 	families   []family // one for each of Markets
 	lineupTier sport.Tier
-	rows       map[openbook.OutcomeIdentity]*rowWire
+	rows       map[openbook.OutcomeIdentity]rowWire
 	leagues    [leaguesPerSport]*league
 	json       source.JSON
 }
@@ -46,20 +46,20 @@ type marketWire struct {
 
 // row is an outcome: its bet and its spelling.
 type row struct {
-	bet sport.Bet
-	*rowWire
+	rowWire
+	bet *sport.Bet
 }
 
 type rowWire struct {
 	key  uint64
 	head string // up to the odds
-	name openbook.Row
+	name *openbook.Row
 }
 
 func newSportWire(s *sport.Sport) *sportWire {
 	w := &sportWire{
 		Sport: s, id: "sport:" + s.Slug, lineupTier: sport.Major,
-		families: make([]family, len(s.Markets)), rows: map[openbook.OutcomeIdentity]*rowWire{},
+		families: make([]family, len(s.Markets)), rows: map[openbook.OutcomeIdentity]rowWire{},
 	}
 	for _, segment := range s.Segments {
 		w.segmentIDs = append(w.segmentIDs, "segment:"+s.Slug+":"+segment)
@@ -98,20 +98,20 @@ func (w *sportWire) rowsOf(market *sport.Market, entrants []*entrant) []row {
 		if player, ok := r.Player.Get(); ok {
 			id.Player = entrants[player/w.Squad].roster[player%w.Squad]
 		}
-		if w.rows[id] == nil {
+		if w.rows[id].name == nil {
 			w.rows[id] = w.renderRow(&id, r)
 		}
-		rows = append(rows, row{r.Bet, w.rows[id]})
+		rows = append(rows, row{w.rows[id], &r.Bet})
 	}
 	return rows
 }
 
-func (w *sportWire) renderRow(id *openbook.OutcomeIdentity, r *sport.Row) *rowWire {
-	wire := &rowWire{key: id.Key(), name: openbook.Row{
+func (w *sportWire) renderRow(id *openbook.OutcomeIdentity, r *sport.Row) rowWire {
+	wire := rowWire{key: id.Key(), name: &openbook.Row{
 		Side: id.Side, Participant: id.Participant, Player: id.Player, HalfTime: id.HalfTime, FullTime: id.FullTime, Line: id.Line,
 		HomeTotal: count(r.HomeTotal), AwayTotal: count(r.AwayTotal), AtLeast: count(r.AtLeast),
 	}}
-	wire.head = strings.TrimSuffix(string(w.json.Append(nil, &openbook.Outcome{Row: wire.name})), "null}")
+	wire.head = strings.TrimSuffix(string(w.json.Append(nil, &openbook.Outcome{Row: *wire.name})), "null}")
 	return wire
 }
 
@@ -166,7 +166,7 @@ func (m *marketWire) entry(s status, outcomes []openbook.Outcome) openbook.Marke
 }
 
 func (r *rowWire) outcome(rung ladder.Rung) openbook.Outcome {
-	return openbook.Outcome{Row: r.name, Odds: ladder.Prices[rung].Odds}
+	return openbook.Outcome{Row: *r.name, Odds: ladder.Prices[rung].Odds}
 }
 
 // oddsTails has the end of an outcome for each rung, such as `"2.1"},`. All fit one word.

@@ -11,7 +11,7 @@ func (e *Engine) prefetch(batch []turn) {
 	var sum, count int
 	for _, t := range batch {
 		f := e.fixtures[t.index()]
-		sum += int(f.digest) + len(f.cells) + len(f.oddsRoute.Key) + f.slot
+		sum += int(f.digest) + int(f.ticks) + len(f.cells) + cap(f.pending) + len(f.oddsRoute.Key) + len(f.oddsRoute.Tail)
 		ticking[count].f = f
 		if f.tickUs != neverUs {
 			count++
@@ -24,15 +24,16 @@ func (e *Engine) prefetch(batch []turn) {
 		sum += int(f.oddsRoute.Tail[0]) + int(f.oddsRoute.Topic[0])
 	}
 	for _, t := range ticks {
-		sum += int(t.o.firstCell)
+		sum += len(t.o.rows) + int(t.o.firstCell)
 	}
 	for _, t := range ticks {
 		book := t.f.tickBook()
-		sum += int(t.f.cells[t.o.firstCell]+t.f.cells[t.o.header(book)]) + len(t.o.markets[book].head) + int(t.o.rows[0].key)
+		market, row := &t.o.markets[book], &t.o.rows[t.f.tickRow(t.o)]
+		sum += int(t.f.cells[t.o.firstCell]+t.f.cells[t.o.header(book)]) + int(market.key) + int(market.line) + len(row.head)
 	}
 	for _, t := range ticks {
 		head := t.o.markets[t.f.tickBook()].head
-		sum += int(head[0]) + int(head[len(head)/2]) + int(head[len(head)-1])
+		sum += int(head[0]) + int(head[len(head)/2]) + int(head[len(head)-1]) + int(t.o.rows[t.f.tickRow(t.o)].head[0])
 	}
 	e.prefetched = sum
 }

@@ -27,7 +27,7 @@ func (f *fixture) grade(q quote) {
 	var results [sport.MaxRows]sport.Result
 	differs, cancelled := q.gradings() == 0, true
 	for i := range q.rows {
-		bet := &q.rows[i].bet
+		bet := q.rows[i].bet
 		results[i] = bet.Grade(f.match, q.line())
 		differs = differs || results[i] != q.cells[1+i].result()
 		if cancelled {
@@ -66,7 +66,7 @@ func (f *fixture) gradeDocument(q quote) *openbook.Grade {
 		grade.Supersedes = f.gradeID(q, q.gradings()-1)
 	}
 	for i, c := range q.cells[1:] {
-		grade.Outcomes[i] = openbook.GradedRow{Row: q.rows[i].name, Result: c.result().String()}
+		grade.Outcomes[i] = openbook.GradedRow{Row: *q.rows[i].name, Result: c.result().String()}
 	}
 	return grade
 }

@@ -15,7 +15,7 @@ func (f *fixture) tick() {
 	// A book that has yet to react would price this market on news that its others lack.
 	if q.status() == open && (!f.isReacting || f.duties[q.ref.book()].atUs == neverUs) {
 		cells := q.cells[1:]
-		first := pick(random>>32, len(cells))
+		first := f.tickRow(q.offer)
 		lean := cells[first].lean() + int(random>>47&2) - 1
 		if f.liveMargin > 0 { // in play prices jump: to any other lean
 			lean = (cells[first].lean()+maxLean+1+int(random>>48&3))%(2*maxLean+1) - maxLean
@@ -37,6 +37,8 @@ func (f *fixture) tick() {
 func (f *fixture) tickOffer() int { return int(f.picks[pick(f.tickRandom, len(f.picks))]) }
 
 func (f *fixture) tickBook() int { return pick(f.tickRandom>>16, len(f.engine.books)) }
+
+func (f *fixture) tickRow(o *offer) int { return pick(f.tickRandom>>32, len(o.rows)) }
 
 // pick turns the low 16 bits of a random number into an index below n.
 func pick(random uint64, n int) int { return int(uint16(random)) * n >> 16 }
