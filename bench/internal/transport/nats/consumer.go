@@ -40,7 +40,7 @@ func (s *subscriber) startConsumer(ctx context.Context, client transport.Client,
 		return err
 	}
 	s.consumer = &consumer{api: api, config: jetstream.ConsumerConfig{
-		Name: b.name(rand.Text()), DeliverPolicy: jetstream.DeliverNewPolicy, AckPolicy: jetstream.AckAllPolicy,
+		Name: b.name() + "-" + rand.Text(), DeliverPolicy: jetstream.DeliverNewPolicy, AckPolicy: jetstream.AckAllPolicy,
 		AckWait: loneAckWait, MaxAckPending: b.backlog, InactiveThreshold: abandonedAfter,
 	}}
 	config := &s.consumer.config

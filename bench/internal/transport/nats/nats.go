@@ -6,7 +6,6 @@ package nats
 import (
 	"errors"
 	"maps"
-	"strconv"
 	"strings"
 
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
@@ -92,18 +91,5 @@ func (b *broker) subject(filter string) string {
 	return transport.DottedFilter(b.config.TopicPrefix+filter, ">")
 }
 
-// name makes a name for a stream, consumer or queue group of this run.
-func (b *broker) name(parts ...string) string {
-	name := []byte("tickstorm")
-	for _, part := range append([]string{b.config.RunID}, parts...) {
-		name = append(name, '-')
-		for _, c := range []byte(part) {
-			if 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' {
-				name = append(name, c)
-			} else {
-				name = strconv.AppendUint(append(name, '_'), uint64(c), 16)
-			}
-		}
-	}
-	return string(name)
-}
+// name starts the name of each stream, consumer and queue group of this run.
+func (b *broker) name() string { return b.config.RunName("_") }

@@ -40,7 +40,7 @@ func (b *broker) Subscriber(ctx context.Context, client transport.Client, subscr
 	}
 	s := &subscriber{conn: c, subjects: map[string]*natsgo.Subscription{}}
 	if subscription.Share != "" {
-		s.queue = b.name(subscription.Share)
+		s.queue = b.name() + subscription.ReaderSuffix(client)
 	}
 	var err error
 	if b.stream != nil {
