@@ -111,7 +111,7 @@ func (f field) check(v reflect.Value) error {
 }
 
 func unprintable(r rune) bool {
-	return r == utf8.RuneError || r != '\n' && !unicode.IsGraphic(r) && !unicode.Is(unicode.Cf, r)
+	return r == utf8.RuneError || r != '\n' && r != '\t' && !unicode.IsGraphic(r) && !unicode.Is(unicode.Cf, r)
 }
 
 func (f field) checkWords(v reflect.Value) error {

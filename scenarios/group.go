@@ -27,7 +27,7 @@ func (s *Scenario) resolveGroups() error {
 		}
 		group.Name = cmp.Or(group.Name, fmt.Sprintf("group-%d", i+1))
 		name := strings.ToLower(group.Name)
-		if taken[name] || strings.Contains(name, "\n") {
+		if taken[name] || strings.ContainsAny(name, "\t\n") {
 			return errorAt(child(path, "name"), "%q cannot be used: each group needs a one-line name of its own, other than publishers and subscribers", group.Name)
 		}
 		taken[name] = true
@@ -70,7 +70,7 @@ func (s *Scenario) checkInterest(group *Group, path string) error {
 // CheckFilter says what is wrong with an MQTT-style filter over OpenBook topics, in words that follow
 // the filter itself.
 func CheckFilter(filter string) error {
-	if len(filter) > maxFilterBytes || strings.ContainsFunc(filter, unprintable) || strings.ContainsAny(filter, " \n") {
+	if len(filter) > maxFilterBytes || strings.ContainsFunc(filter, unprintable) || strings.ContainsAny(filter, " \t\n") {
 		return fmt.Errorf("must be at most %d bytes, printable and without spaces", maxFilterBytes)
 	}
 	levels := strings.Split(filter, "/")

@@ -103,6 +103,9 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"rate: max\nthresholds: [endToEnd.p99<5ms]":                       ":2: thresholds[0]",
 		"subscribers: 0\nthresholds: [lost<=1]":                           "no subscribers",
 		"seed: 1\n---\nseed: 2":                                           "second document",
+		"stages:\n\t- a":                                                  "indent with spaces",
+		"```yaml\nseed: 1\n```":                                           "remove the ``` lines",
+		"seed:\u00a01\nqos: 1":                                            "no-break spaces",
 		"# nothing":                                                       "is empty",
 		"- a":                                                             "keys with values",
 		"seed: 1\n\tqos: 1":                                               "not valid YAML: line 2",
@@ -166,12 +169,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		strings.ToUpper(clean),
 		string(wide),
 		"---\n" + clean + "---\n",
-		clean + "thresholds:\n# - lost<=1\n",
+		clean + "description:\nthresholds:\n# - lost<=1\n",
 		"sports: Soccer, Horse Racing\nrate: 'max'\nfixtures: 1_000\nconflate: 50 ms\nsubscribers: [{join_at: 1s, recover: yes}]",
 	} {
 		if got := mustParse(t, source); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gave %+v", source, got)
 		}
+	}
+}
+
+func TestJSONEscapesBeyondTheBasicPlane(t *testing.T) {
+	if got := mustParse(t, `{"name": "cup \ud83c\uDFC6"}`).Name; got != "cup \U0001F3C6" {
+		t.Errorf("the name is %q", got)
 	}
 }
 

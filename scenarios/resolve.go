@@ -22,8 +22,8 @@ func (s *Scenario) Resolve() error {
 	if err := resolveFields(reflect.ValueOf(s).Elem(), ""); err != nil {
 		return err
 	}
-	if strings.Contains(s.Name, "\n") {
-		return errorAt("name", "must be one line")
+	if strings.ContainsAny(s.Name, "\t\n") {
+		return errorAt("name", "must be one line, without tabs")
 	}
 	if s.Pace() != ByMatches {
 		s.Speed = 1

@@ -15,7 +15,7 @@ const (
 )
 
 const (
-	precision     = 1.03 // the widest ratio left between a pass and a failure
+	precision     = 1.02 // the widest ratio left between a pass and a failure
 	holdPrecision = 1.10 // the same among holds, which cost more
 	// The first steps up are doubled, which bounds the backlog of a trial that overshoots. Steps
 	// away from a load that says nothing of the limit are longer.

@@ -61,7 +61,10 @@ func (d *display) clear() {
 func (d *display) draw(line string) {
 	const echoColumns = len("^C")
 	columns := max(d.columns()-1-echoColumns, 0)
-	line = line[:min(len(line), columns)]
+	if len(line) > columns {
+		// A figure that is cut would read as another, so only whole ones are kept.
+		line = line[:max(strings.LastIndex(line[:columns], "  "), 0)]
+	}
 	fmt.Fprintf(d.w, "\r%-*s\r%s", min(d.drawn, columns)+echoColumns, "", line)
 	d.drawn = len(line)
 }

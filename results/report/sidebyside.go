@@ -77,6 +77,12 @@ func sideBySideTable(runs []labelled) *table {
 		}
 	}
 	row("verdict", func(r labelled) string { return string(r.Verdict) })
+	row("capacity", func(r labelled) string {
+		if r.Capacity == nil || r.Capacity.Value == 0 {
+			return noFigure
+		}
+		return when(r.Capacity.AtLeast, "at least ") + Number(r.Capacity.Value) + " " + loadUnit(r.Capacity)
+	})
 	row("target msg/s", func(r labelled) string {
 		if r.Rate.Target == nil {
 			return "unpaced"

@@ -7,10 +7,10 @@ seed: 1
 
 fixtures: 1
 sports: [soccer]
-sources: 3
+sources: 5
 conflate: 250ms
 
-speed: 5
+speed: 20
 warmup: 2s
 duration: 30s
 incidents:       # each goal suspends and reprices the whole board

@@ -1,4 +1,5 @@
-# A calm feed, then goals everywhere. Compare the latency before and after 0:10 in the report.
+# A calm feed, then goals everywhere. Each suspends a whole board, and a few seconds later the
+# boards reopen together. The report marks the goals on its charts of rate and latency.
 name: goal-storm
 description: 40 goals within two seconds, on top of steady play
 seed: 1
