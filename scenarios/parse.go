@@ -2,13 +2,11 @@ package scenarios
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
@@ -53,7 +51,7 @@ func readDocument(source []byte) (*yaml.Node, error) {
 		return nil, fmt.Errorf("a scenario is at most %d MiB", maxFileBytes>>20)
 	}
 	var root *yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(joinSurrogates(source))); ; {
+	for documents := yaml.NewDecoder(bytes.NewReader(source)); ; {
 		var document yaml.Node
 		err := documents.Decode(&document)
 		switch {
@@ -62,7 +60,7 @@ func readDocument(source []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("not valid YAML: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), pastingHint(source))
+			return nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d starts a second document; a file holds one scenario", document.Line)
@@ -70,32 +68,6 @@ func readDocument(source []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
-}
-
-// pastingHint names what text that was pasted from elsewhere often holds, and YAML does not take.
-func pastingHint(source []byte) string {
-	switch {
-	case bytes.Contains(source, []byte("```")):
-		return "; remove the ``` lines"
-	case bytes.Contains(source, []byte("\u00a0")):
-		return "; the file has no-break spaces, which must be plain ones"
-	case bytes.Contains(source, []byte("\n\t")):
-		return "; indent with spaces, not tabs"
-	}
-	return ""
-}
-
-var surrogatePair = regexp.MustCompile(`\\u(?i:d[89ab]\w\w)\\u(?i:d[c-f]\w\w)`)
-
-// joinSurrogates spells out the one escape of JSON that YAML lacks, and keeps the lines as they are.
-func joinSurrogates(source []byte) []byte {
-	return surrogatePair.ReplaceAllFunc(source, func(pair []byte) []byte {
-		var character string
-		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, pair), &character) != nil {
-			return pair
-		}
-		return []byte(character)
-	})
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }

@@ -103,9 +103,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"rate: max\nthresholds: [endToEnd.p99<5ms]":                       ":2: thresholds[0]",
 		"subscribers: 0\nthresholds: [lost<=1]":                           "no subscribers",
 		"seed: 1\n---\nseed: 2":                                           "second document",
-		"stages:\n\t- a":                                                  "indent with spaces",
-		"```yaml\nseed: 1\n```":                                           "remove the ``` lines",
-		"seed:\u00a01\nqos: 1":                                            "no-break spaces",
+		"stages:\n\t- a":                                                  "not valid YAML: line 2",
 		"# nothing":                                                       "is empty",
 		"- a":                                                             "keys with values",
 		"seed: 1\n\tqos: 1":                                               "not valid YAML: line 2",
@@ -175,12 +173,6 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if got := mustParse(t, source); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gave %+v", source, got)
 		}
-	}
-}
-
-func TestJSONEscapesBeyondTheBasicPlane(t *testing.T) {
-	if got := mustParse(t, `{"name": "cup \ud83c\uDFC6"}`).Name; got != "cup \U0001F3C6" {
-		t.Errorf("the name is %q", got)
 	}
 }
 

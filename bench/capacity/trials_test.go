@@ -23,7 +23,7 @@ func behindProxy(t testing.TB, messagesPerSec float64) RunFunc {
 	}
 	t.Cleanup(b.Close)
 	proxy := testproxy.Start(t, b.URL(), testproxy.Faults{MessagesPerSecond: messagesPerSec})
-	return Local(bench.Config{Endpoints: bench.Endpoints{Target: b.URL(), SubscribeTo: proxy.URL()}})
+	return Trials(bench.Run, bench.Config{Endpoints: bench.Endpoints{Target: b.URL(), SubscribeTo: proxy.URL()}})
 }
 
 // A busy machine can only lower an answer, so the test is that none is too high. The benchmark
