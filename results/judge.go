@@ -125,19 +125,19 @@ func (j *judgement) judgeSilence(whole *Group) {
 	switch {
 	case len(j.Faults) > 0:
 	case whole.Subscribers == 0:
-		if j.Messages.Published == 0 && j.Messages.Delivered == 0 {
-			j.find(undecided, "Nothing was published, so nothing was measured. Raise --duration or the load.")
+		if j.Rate.Achieved == 0 {
+			j.find(undecided, "Nothing was published in the window, so nothing was measured. Raise --duration or the load.")
 		}
 	case j.lostEverything(whole):
 		j.find(ByBroker, "Nothing was delivered in the measured window. Check that the broker routes these topics to the subscribers, and that they may read them.")
-	case whole.Messages.Delivered == 0:
-		j.find(undecided, "No subscriber had anything to receive, so nothing was measured. Check the subscribers' filters, or raise --duration.")
+	case j.Rate.Delivered == 0: // probes, snapshots and heartbeats prove a path but load none
+		j.find(undecided, "No subscriber had anything to receive in the window, so nothing was measured. Check the subscribers' filters, or raise --duration.")
 	}
 }
 
 // lostEverything allows for the probes and snapshots that arrived before the window.
 func (j *judgement) lostEverything(g *Group) bool {
-	silentWindow := g.Latency[EndToEnd].Count() == 0 && (g.Name != "" || j.Rate.Delivered == 0)
+	silentWindow := j.Rate.Delivered == 0 || g.Name != "" && g.Latency[EndToEnd].Count() == 0
 	return g.Messages.Lost > 0 && (g.Messages.Delivered == 0 || silentWindow)
 }
 

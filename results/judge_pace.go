@@ -2,6 +2,7 @@ package results
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tickstorm/tickstorm/results/internal/units"
@@ -19,15 +20,23 @@ const (
 
 // whyBehind says who kept the publishers from their schedule, as the end of a sentence and advice.
 func (j *judgement) whyBehind() (Culprit, string) {
-	switch g := j.Generator; {
+	switch {
 	case j.brokerFaulted():
 		return ByBroker, ", because of the broker's fault above."
 	case anyBy(j.Faults, ByGenerator):
 		return ByGenerator, ", in a run that did not go to plan."
-	case g.BlockedNs > g.BehindNs/2:
+	case j.mostlyBlocked():
 		return ByBroker, ", because the broker pushed back. " + lightenBroker
 	}
 	return ByGenerator, ", because tickstorm itself could not keep up. " + lightenGenerator
+}
+
+func (j *judgement) mostlyBlocked() bool {
+	if j.Rate.Target == nil {
+		// Without a schedule only rare slow batches count as behind, but every message has its lag.
+		return j.Generator.OwnLag.estimate(50) == 0
+	}
+	return j.Generator.BlockedNs > j.Generator.BehindNs/2
 }
 
 // MissedRate reports whether a paced run fell short of 99% of its target.
@@ -74,6 +83,9 @@ func (j *judgement) judgeBacklog() {
 		}
 	}
 	by, why := ByBroker, ", because messages queued on their way to the subscribers. "+lightenBroker
+	if len(j.Groups) > 0 && !slices.ContainsFunc(j.Groups, func(g Group) bool { return !g.Scripted }) {
+		why += " Every group is scripted, so if it is slow on purpose, add a healthy one to judge the broker by."
+	}
 	// A backlog at the publishers delays the whole last third, which p90 lies in.
 	if j.Latency[SendLag].estimate(90) > (floorNs[2]-floorNs[0])/2 {
 		by, why = j.whyBehind()

@@ -60,12 +60,18 @@ func (j *judgement) checkRate(t Threshold) (observed string, met bool) {
 	observed, met = units.Number(rate)+" msg/s", t.holds(rate)
 	if !met {
 		by, why := ByBroker, ". Change the load or the threshold."
-		if !t.isCeiling() && (j.MissedRate() || j.Rate.Target == nil && j.Generator.BehindNs > 0) {
+		if !t.isCeiling() && (j.MissedRate() || j.Rate.Target == nil) && !j.sentEnoughFor(t) {
 			by, why = j.whyBehind()
 		}
 		j.find(by, "%s%s", j.missed(&Group{}, t, observed), why)
 	}
 	return observed, met
+}
+
+// sentEnoughFor reports whether a delivered rate would have been met had the broker kept up.
+func (j *judgement) sentEnoughFor(t Threshold) bool {
+	fanOut := float64(j.Messages.Expected) / float64(max(j.Messages.Published, 1))
+	return t.Metric == deliveredRate && t.holds(j.Rate.Achieved*fanOut)
 }
 
 func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bool) {
@@ -92,7 +98,7 @@ func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bo
 		j.find(ByGenerator, "%s, but tickstorm's own lag of %s in sending decided that. %s", j.missed(g, t, observed), units.Duration(ownNs), lightenGenerator)
 	case t.Stage == Staleness && t.isCeiling() && j.Workload.ConflateWallNs > ns/2:
 		j.find(ByBroker, "%s. Most of that is the conflation window of %s; narrow it with --conflate.", j.missed(g, t, observed), units.Duration(j.Workload.ConflateWallNs))
-	case t.Waits() && t.isCeiling():
+	case t.Waits() && t.isCeiling() && t.Stage != ReceiveWait:
 		j.find(ByBroker, "%s. %s", j.missed(g, t, observed), lightenBroker)
 	default:
 		j.find(ByBroker, "%s. Change the load or the threshold.", j.missed(g, t, observed))

@@ -61,10 +61,12 @@ var counts = map[string]func(*Result, *Group) int64{
 	unsent:        func(r *Result, _ *Group) int64 { return r.Messages.Unsent },
 }
 
+const deliveredRate = "rate.delivered"
+
 var rates = map[string]func(Rate) float64{
-	"rate.achieved":  func(r Rate) float64 { return r.Achieved },
-	"rate.delivered": func(r Rate) float64 { return r.Delivered },
-	"rate.ticks":     func(r Rate) float64 { return r.Ticks },
+	"rate.achieved": func(r Rate) float64 { return r.Achieved },
+	deliveredRate:   func(r Rate) float64 { return r.Delivered },
+	"rate.ticks":    func(r Rate) float64 { return r.Ticks },
 }
 
 // ParseThreshold reads a metric, one of < <= > >= ==, and a limit. A duration needs its unit.
