@@ -15,7 +15,7 @@ import (
 //   - rate and speed replace each other and the stages;
 //   - duration stretches the stages and the times of events, so that the shape is kept;
 //   - subscribers replaces the groups with that many whole-feed subscribers;
-//   - group:NAME sets one group's count;
+//   - group:NAME sets one group's count, and recover sets that key of every group;
 //   - fixtures lowers follow, and sports drops the incidents of other sports;
 //   - thresholds that a new rate or subscribers leaves nothing to measure for are dropped;
 //   - threshold adds one, in place of any that bounds the same figure from the same side. Set
@@ -26,8 +26,11 @@ func (s *Scenario) Set(key, value string) error {
 	if name, ok := strings.CutPrefix(key, "group:"); ok {
 		return s.setGroupCount(name, value)
 	}
-	if fold(key) == "threshold" {
+	switch fold(key) {
+	case "threshold":
 		return s.addThreshold(value)
+	case "recover":
+		return s.setRecover(value)
 	}
 	f, err := fieldNamed(reflect.TypeFor[Scenario](), key)
 	if err != nil {
@@ -84,6 +87,15 @@ func (s *Scenario) setGroupCount(name, value string) error {
 		group.Books = 0 // the default follows the count
 	}
 	return count.set(reflect.ValueOf(&group.Count).Elem(), value)
+}
+
+func (s *Scenario) setRecover(value string) error {
+	var recovers bool
+	err := parseInto(reflect.ValueOf(&recovers).Elem(), value)
+	for i := range s.Subscribers {
+		s.Subscribers[i].Recover = recovers
+	}
+	return err
 }
 
 // stretch moves every scripted time in proportion to a new length of the window.

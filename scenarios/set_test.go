@@ -33,6 +33,7 @@ func TestSetWins(t *testing.T) {
 			"duration: 20s\nsubscribers: [{joinAt: 2s, joinOver: 4s, slow: 1ms, pauses: [{at: 6s, for: 2s}], reconnects: [{at: 10s, for: 10s}]}]",
 		},
 		{"subscribers: [{follow: 2}, {slow: 1ms}]", "subscribers=3", "subscribers: 3"},
+		{"subscribers: 5", "subscribers=3 recover=true", "subscribers: [{count: 3, recover: true}]"},
 		{"subscribers: [{follow: 5}]", "fixtures=2", "fixtures: 2\nsubscribers: [{follow: 2}]"},
 		{"subscribers: [{name: a}, {name: b, count: 9, books: 2}]", "group:A=50 group:b=20", "subscribers: [{name: a, count: 50}, {name: b, count: 20, books: 2}]"},
 		{"incidents: [{kind: goal}, {kind: suspension}]", "sports=Tennis,cricket", "sports: [tennis, cricket]\nincidents: [{kind: suspension}]"},

@@ -23,6 +23,7 @@ var workloadKeys = []struct{ name, usage string }{
 	{"warmup", "send for `D` before measuring"},
 	{"publishers", "`N` publishers, each with its own connection and fixtures"},
 	{"subscribers", "`N` whole-feed subscribers in place of the scenario's; 0 only publishes"},
+	{"recover", "subscribers refetch what they miss, and the run waits for a broker that restarts"},
 	{"qos", "delivery `LEVEL`: 0 at most once, 1 at least once, 2 exactly once"},
 	{"heartbeat", "`D` between a publisher's heartbeats"},
 	{"seed", "one seed `N` gives the same messages"},
@@ -46,7 +47,11 @@ func (w *workloadFlags) register(cmd *cobra.Command, only ...string) {
 	cmd.ValidArgsFunction = cobra.FixedCompletions(scenarios.Names(), cobra.ShellCompDirectiveDefault)
 	addSection(cmd, "Workload", func(flags *pflag.FlagSet) {
 		for _, key := range workloadKeys {
-			flags.String(key.name, "", key.usage)
+			if key.name == "recover" {
+				flags.Bool(key.name, false, key.usage)
+			} else {
+				flags.String(key.name, "", key.usage)
+			}
 		}
 		flags.StringArrayVar(&w.thresholds, "threshold", nil, "an `EXPR` that a pass needs, such as 'endToEnd.p99<5ms' or 'lost<=10'; repeatable")
 	}, only...)
