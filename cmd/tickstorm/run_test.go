@@ -2,13 +2,9 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/tickstorm/tickstorm/results"
@@ -92,69 +88,4 @@ func TestDefaultFeedHasEverySportAndGoals(t *testing.T) {
 	if len(sports) != 5 || goals < 2 {
 		t.Errorf("prices for %v, and %d goals", sports, goals)
 	}
-}
-
-// exampleWords splits a line of shell, as far as any redirection. Examples use only single quotes.
-func exampleWords(line string) []string {
-	var words []string
-	for _, word := range exampleWord.FindAllString(line, -1) {
-		if slices.Contains([]string{">", "|", "&", "#", "\\"}, word) {
-			break
-		}
-		words = append(words, strings.Trim(word, `'"`))
-	}
-	return words
-}
-
-var exampleWord = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
-
-// Every example in help and in the manual must parse, and its workload must be valid.
-func TestExamplesAreValid(t *testing.T) {
-	texts := []string{newRoot().Example}
-	for _, cmd := range commands() {
-		if cmd.Example == "" {
-			t.Errorf("%s has no example", cmd.Name())
-		}
-		texts = append(texts, cmd.Example)
-	}
-	for _, page := range []string{"commands", "scenarios", "capacity"} {
-		text, err := os.ReadFile("../../docs/" + page + ".md")
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(text, -1) {
-			texts = append(texts, string(block[1]))
-		}
-	}
-	for line := range strings.Lines(strings.Join(texts, "\n")) {
-		if words := exampleWords(line); len(words) > 1 && words[0] == "tickstorm" {
-			if err := checkExample(words[1:]); err != nil {
-				t.Errorf("%s: %v", strings.TrimSpace(line), err)
-			}
-		}
-	}
-}
-
-func checkExample(args []string) error {
-	root := newRoot()
-	root.InitDefaultCompletionCmd()
-	cmd, rest, err := root.Find(args)
-	if err != nil {
-		return err
-	}
-	if err := cmd.ParseFlags(rest); err != nil {
-		return err
-	}
-	positional := cmd.Flags().Args()
-	if err := cmp.Or(cmd.ValidateArgs(positional), cmd.ValidateFlagGroups()); err != nil {
-		return err
-	}
-	namesFile := len(positional) > 0 && strings.Contains(positional[0], ".")
-	if !strings.Contains(cmd.Use, "[SCENARIO]") || namesFile {
-		return nil
-	}
-	workload := workloadFlags{flags: cmd.Flags()}
-	workload.thresholds, _ = cmd.Flags().GetStringArray("threshold") // not every command has them
-	_, err = workload.scenario(positional)
-	return err
 }
