@@ -1,8 +1,6 @@
 package bench
 
 import (
-	"time"
-
 	"github.com/tickstorm/tickstorm/bench/book"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
@@ -10,7 +8,7 @@ import (
 )
 
 // WholeRecording is a scenario's duration that leaves the length of a replay to its recording.
-const WholeRecording = 720 * time.Hour
+const WholeRecording = replay.Whole
 
 // ReplayOf plays a recording at the pace of a resolved scenario. A record that a subscriber could
 // not apply is a bad record, so that a broker is never blamed for it.

@@ -215,9 +215,9 @@ func TestGoldenFeed(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("the compiler may fuse floating-point operations on other architectures")
 	}
-	s := scenarioOf(4, 3*time.Hour)
-	s.Sports, s.Publishers, s.Conflate = []string{"soccer"}, 2, 250*time.Millisecond
-	const want = "287e55ba526d5db309032766fe5d632959629c5c9691ad5a601326cd79dc9539"
+	s := scenarioOf(6, 3*time.Hour)
+	s.Sports, s.Publishers, s.Conflate = everySport(), 2, 250*time.Millisecond
+	const want = "2bd689ca358642206f0ce1c5609f3c43430eb4b679bf2fa3ce5dd0c0a7af92bc"
 	if got := fmt.Sprintf("%x", sha256.Sum256(linesOf(t, s, synth.Options{}, true))); got != want {
 		t.Errorf("the feed hashes to %s, want %s", got, want)
 	}

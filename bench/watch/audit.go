@@ -23,8 +23,8 @@ const (
 	maxExamples   = 5 // of each rule
 )
 
-// Audit judges messages as they are handed to it. It does no I/O and reads no clock.
-type Audit struct {
+// auditor judges messages as they are handed to it. It does no I/O and reads no clock.
+type auditor struct {
 	filters   []string
 	heartbeat time.Duration
 	decoder   *book.Decoder
@@ -44,10 +44,10 @@ type kind struct {
 	action openbook.Action
 }
 
-// NewAudit starts an audit of what passes the filters. The heartbeat is the longest silence allowed
+// newAuditor starts an audit of what passes the filters. The heartbeat is the longest silence allowed
 // to a publisher that has not been heard to state its own; 0 leaves that unchecked.
-func NewAudit(start time.Time, filters []string, heartbeat time.Duration) *Audit {
-	return &Audit{
+func newAuditor(start time.Time, filters []string, heartbeat time.Duration) *auditor {
+	return &auditor{
 		filters: filters, heartbeat: heartbeat, decoder: book.NewDecoder(synth.Fragments),
 		report: Report{StartedAt: start, Filters: filters, TimestampPrecisionNs: int64(time.Second)},
 		sizes:  results.NewRecorder(3), latencies: results.NewRecorder(3), kinds: map[kind]int64{},
@@ -55,9 +55,9 @@ func NewAudit(start time.Time, filters []string, heartbeat time.Duration) *Audit
 	}
 }
 
-// Observe takes a message that arrived at a time. The topic is empty where the transport carries
+// observe takes a message that arrived at a time. The topic is empty where the transport carries
 // none. It reports whether a consumer would apply the message: it is readable, and no duplicate.
-func (a *Audit) Observe(topic, payload []byte, at time.Time) bool {
+func (a *auditor) observe(topic, payload []byte, at time.Time) bool {
 	// Applying a message to an empty state checks it, and leaves just what it says.
 	var said book.State
 	header, err := a.decoder.Decode(payload)
@@ -103,9 +103,9 @@ func (a *Audit) Observe(topic, payload []byte, at time.Time) bool {
 	return true
 }
 
-// Recall takes a message that the broker kept from before the watch. Such messages are old and in
+// recall takes a message that the broker kept from before the watch. Such messages are old and in
 // no order, so they are counted apart, and only a publisher's heartbeatMs is read from them.
-func (a *Audit) Recall(payload []byte) {
+func (a *auditor) recall(payload []byte) {
 	a.report.Retained++
 	var said book.State
 	if header, err := a.decoder.Decode(payload); err == nil && header.Object == openbook.ObjectPublisher && a.decoder.Apply(&said) == nil {
@@ -115,7 +115,7 @@ func (a *Audit) Recall(payload []byte) {
 	}
 }
 
-func (a *Audit) passes(topic string) bool {
+func (a *auditor) passes(topic string) bool {
 	return slices.ContainsFunc(a.filters, func(filter string) bool { return openbook.Matches(filter, topic) })
 }
 
@@ -129,13 +129,13 @@ func topicOf(header *book.Header) openbook.Topic {
 	}
 }
 
-func (a *Audit) checkTopic(topic string, header *book.Header) {
+func (a *auditor) checkTopic(topic string, header *book.Header) {
 	if want := topicOf(header).String(); topic != want {
 		a.violate(WrongTopic, 1, "%s came on %.200q, and belongs on %.200q", place(header), topic, want)
 	}
 }
 
-func (a *Audit) count(sizeBytes int, at time.Time) {
+func (a *auditor) count(sizeBytes int, at time.Time) {
 	a.report.Messages++
 	a.report.PayloadBytes += int64(sizeBytes)
 	a.sizes.Record(int64(sizeBytes))
@@ -146,7 +146,7 @@ func (a *Audit) count(sizeBytes int, at time.Time) {
 	a.report.Rate.Peak = max(a.report.Rate.Peak, a.inSecond)
 }
 
-func (a *Audit) measure(header *book.Header, at time.Time) {
+func (a *auditor) measure(header *book.Header, at time.Time) {
 	if k := (kind{header.Object, header.Action}); len(a.kinds) < maxKinds || a.kinds[k] > 0 {
 		a.kinds[k]++
 	}
@@ -169,7 +169,7 @@ func place(header *book.Header) string {
 	return fmt.Sprintf("sequence %d of %.80q (%.80q)", header.Sequence, header.Publisher, string(header.Object)+"/"+string(header.Action))
 }
 
-func (a *Audit) violate(rule Rule, count int64, format string, args ...any) {
+func (a *auditor) violate(rule Rule, count int64, format string, args ...any) {
 	i := slices.IndexFunc(a.report.Violations, func(v Violation) bool { return v.Rule == rule })
 	if i < 0 {
 		i, a.report.Violations = len(a.report.Violations), append(a.report.Violations, Violation{Rule: rule})

@@ -19,14 +19,14 @@ var (
 
 // script plays a publisher to an audit, ten milliseconds a message.
 type script struct {
-	*Audit
+	*auditor
 	now      time.Time
 	sequence uint64
 	fixture  string
 }
 
 func newScript(filters []string) *script {
-	return &script{Audit: NewAudit(start, filters, 0), now: start.Add(time.Second), sequence: 100, fixture: "F1"}
+	return &script{auditor: newAuditor(start, filters, 0), now: start.Add(time.Second), sequence: 100, fixture: "F1"}
 }
 
 func (s *script) message(kind, changes string) (topic, payload string) {
@@ -40,12 +40,12 @@ func (s *script) message(kind, changes string) (topic, payload string) {
 		s.sequence, s.now.Add(-25*time.Millisecond).Format(time.RFC3339Nano), object, action, id, changes)
 }
 
-func (s *script) deliver(topic, payload string) { s.Observe([]byte(topic), []byte(payload), s.now) }
+func (s *script) deliver(topic, payload string) { s.observe([]byte(topic), []byte(payload), s.now) }
 func (s *script) send(kind, changes string)     { s.deliver(s.message(kind, changes)) }
 
 func (s *script) violations() map[Rule]int64 {
 	counts := map[Rule]int64{}
-	for _, v := range s.Finish(s.now.Add(500 * time.Millisecond)).Violations {
+	for _, v := range s.finish(s.now.Add(500 * time.Millisecond)).Violations {
 		counts[v.Rule] = v.Count
 	}
 	return counts
@@ -134,7 +134,7 @@ func TestEachPlantedViolationIsFoundAndNothingElse(t *testing.T) {
 func TestAFeedThatStopsMissesItsHeartbeat(t *testing.T) {
 	s := newScript(wholeFeed)
 	_, record := s.message("publisher/snapshot", `{"id":"acme","heartbeatMs":2000}`)
-	s.Recall([]byte(record))
+	s.recall([]byte(record))
 	s.sequence += 5000
 	s.send("odds/change", tick)
 	s.now = s.now.Add(2 * time.Second)
@@ -184,12 +184,12 @@ func TestFigures(t *testing.T) {
 		s.deliver(topic, payload)
 		payloadBytes += int64(len(payload))
 	}
-	r := s.Finish(start.Add(10 * time.Second))
+	r := s.finish(start.Add(10 * time.Second))
 	if r.Verdict != results.Pass || r.Rate.Mean != 84.9 || r.Rate.Peak != 100 || r.PayloadBytes != payloadBytes ||
 		r.Latency.Min != 25e6 || r.Latency.Max != 25e6 || r.TimestampPrecisionNs != 1e6 || r.Kinds["odds/change"] != 849 {
 		t.Errorf("got %+v", r)
 	}
-	if r := newScript(wholeFeed).Finish(start.Add(time.Second)); r.Verdict != results.Invalid {
+	if r := newScript(wholeFeed).finish(start.Add(time.Second)); r.Verdict != results.Invalid {
 		t.Errorf("no messages gave %s", r.Verdict)
 	}
 }
@@ -220,7 +220,7 @@ func FuzzObserve(f *testing.F) {
 		s := newScript([]string{"#"})
 		s.deliver("", first)
 		s.deliver("", second)
-		if r := s.Finish(s.now); r.Messages != 2 {
+		if r := s.finish(s.now); r.Messages != 2 {
 			t.Errorf("counted %d messages", r.Messages)
 		}
 	})

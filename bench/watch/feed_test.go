@@ -35,23 +35,23 @@ func TestACleanFeedOfEverySportHasNoViolationWhereverItIsJoined(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			audits := []*Audit{NewAudit(start, wholeFeed, 0)}
+			audits := []*auditor{newAuditor(start, wholeFeed, 0)}
 			for _, filter := range []string{"+/+/fixture/+/odds/#", "+/+/fixture/+/score/#", "+/+/fixture/+/grade/#"} {
-				audits = append(audits, NewAudit(start, []string{"openbook/v1/" + filter}, 5*time.Second))
+				audits = append(audits, newAuditor(start, []string{"openbook/v1/" + filter}, 5*time.Second))
 			}
 			var payload []byte
 			now, nextJoin := start, start.Add(37*time.Minute)
 			for m := feed.Next(); m != nil; m = feed.Next() {
 				if now = start.Add(m.Due); now.After(nextJoin) {
-					audits, nextJoin = append(audits, NewAudit(now, wholeFeed, 5*time.Second)), nextJoin.Add(50*time.Minute)
+					audits, nextJoin = append(audits, newAuditor(now, wholeFeed, 5*time.Second)), nextJoin.Add(50*time.Minute)
 				}
 				payload = feed.Append(payload[:0], now.UnixNano())
 				for _, audit := range audits {
-					audit.Observe(m.Topic, payload, now)
+					audit.observe(m.Topic, payload, now)
 				}
 			}
 			for _, audit := range audits {
-				if r := audit.Finish(now); r.Verdict != results.Pass {
+				if r := audit.finish(now); r.Verdict != results.Pass {
 					t.Errorf("%v from %v: %s %+v", r.Filters, r.StartedAt.Sub(start), r.Verdict, r.Violations)
 				}
 			}
@@ -169,11 +169,11 @@ func BenchmarkAudit(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	audit := NewAudit(start, wholeFeed, 0)
+	audit := newAuditor(start, wholeFeed, 0)
 	var payload []byte
 	for b.Loop() {
 		m := feed.Next()
 		payload = feed.Append(payload[:0], start.UnixNano())
-		audit.Observe(m.Topic, payload, start)
+		audit.observe(m.Topic, payload, start)
 	}
 }

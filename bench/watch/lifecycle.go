@@ -50,7 +50,7 @@ type facts struct {
 	HeartbeatMs uint32 `json:"heartbeatMs"`
 }
 
-func (a *Audit) factsOf(header *book.Header, said *book.State) *facts {
+func (a *auditor) factsOf(header *book.Header, said *book.State) *facts {
 	var told facts
 	switch header.Object {
 	case openbook.ObjectPublisher, openbook.ObjectFixture, openbook.ObjectScore, openbook.ObjectGrade:
@@ -63,7 +63,7 @@ func (a *Audit) factsOf(header *book.Header, said *book.State) *facts {
 	return &told
 }
 
-func (a *Audit) checkLifecycle(p *publisher, f *fixture, header *book.Header, said *book.State, at time.Time) {
+func (a *auditor) checkLifecycle(p *publisher, f *fixture, header *book.Header, said *book.State, at time.Time) {
 	broke := func(format string, args ...any) {
 		a.violate(Lifecycle, 1, "%s, about %.128q: %s", place(header), header.ID, fmt.Sprintf(format, args...))
 	}
@@ -100,7 +100,7 @@ func (a *Audit) checkLifecycle(p *publisher, f *fixture, header *book.Header, sa
 
 // fixtureOf is nil for a message about no fixture. It keeps two generations of fixtures, and drops
 // the older when the newer is full.
-func (a *Audit) fixtureOf(p *publisher, header *book.Header) *fixture {
+func (a *auditor) fixtureOf(p *publisher, header *book.Header) *fixture {
 	if header.Object.Scope() != openbook.FixtureScope || len(header.ID) == 0 {
 		return nil
 	}
@@ -124,7 +124,7 @@ func (a *Audit) fixtureOf(p *publisher, header *book.Header) *fixture {
 	return f
 }
 
-func (a *Audit) forgetMarkets(f *fixture) {
+func (a *auditor) forgetMarkets(f *fixture) {
 	a.openMarkets -= len(f.openMarkets)
 	f.openMarkets = nil
 }
@@ -194,7 +194,7 @@ func (f *fixture) checkGrade(header *book.Header, told *facts, broke breach) {
 	}
 }
 
-func (a *Audit) checkMarket(f *fixture, action openbook.Action, market *book.Market, broke breach) {
+func (a *auditor) checkMarket(f *fixture, action openbook.Action, market *book.Market, broke breach) {
 	priced := false
 	for _, outcome := range market.Outcomes {
 		if outcome.Odds == "" {
@@ -232,7 +232,7 @@ func (a *Audit) checkMarket(f *fixture, action openbook.Action, market *book.Mar
 	a.openMarkets += len(f.openMarkets) - before
 }
 
-func (a *Audit) finishFixture(f *fixture, end time.Time) {
+func (a *auditor) finishFixture(f *fixture, end time.Time) {
 	left := 0
 	for _, key := range f.openMarkets {
 		if known := f.segments[key]; known.down && end.Sub(known.since) > closingGrace {

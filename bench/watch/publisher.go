@@ -35,7 +35,7 @@ type hole struct {
 }
 
 // publisherOf is nil once the audit is full.
-func (a *Audit) publisherOf(header *book.Header, at time.Time) *publisher {
+func (a *auditor) publisherOf(header *book.Header, at time.Time) *publisher {
 	key := header.PublisherKey ^ runKey(header)
 	p := a.publishers[key]
 	if p == nil && len(a.publishers) < maxPublishers {
@@ -54,14 +54,14 @@ func (p *publisher) learnHeartbeat(told *facts) {
 	}
 }
 
-func (a *Audit) hear(p *publisher, header *book.Header, at time.Time) {
+func (a *auditor) hear(p *publisher, header *book.Header, at time.Time) {
 	a.checkSilence(p, at)
 	p.Messages++
 	p.lastHeard, p.signedOff = at, header.Last
 }
 
 // checkSilence needs the whole feed, since a publisher that is busy elsewhere need send no heartbeat.
-func (a *Audit) checkSilence(p *publisher, at time.Time) {
+func (a *auditor) checkSilence(p *publisher, at time.Time) {
 	silence, allowed := at.Sub(p.lastHeard), time.Duration(p.HeartbeatNs)
 	p.LongestSilenceNs = max(p.LongestSilenceNs, int64(silence))
 	if jitter := allowed/10 + 100*time.Millisecond; p.Whole && allowed > 0 && silence > allowed+jitter {
@@ -71,7 +71,7 @@ func (a *Audit) checkSilence(p *publisher, at time.Time) {
 }
 
 // admit notes a sequence number, and reports false for one that has been seen before.
-func (a *Audit) admit(p *publisher, sequence uint64, at time.Time) bool {
+func (a *auditor) admit(p *publisher, sequence uint64, at time.Time) bool {
 	switch {
 	case !p.numbered:
 		p.numbered, p.lowest, p.highest = true, sequence, sequence
@@ -114,7 +114,7 @@ func (p *publisher) fill(sequence uint64, at time.Time) bool {
 	return true
 }
 
-func (a *Audit) countGap(p *publisher, h hole) {
+func (a *auditor) countGap(p *publisher, h hole) {
 	if !p.Whole {
 		return
 	}
@@ -128,7 +128,7 @@ func (a *Audit) countGap(p *publisher, h hole) {
 
 // finishPublisher counts the holes that are left. Where messages overtake each other, those at
 // the two ends of the watch may be messages that came just before or after it.
-func (a *Audit) finishPublisher(p *publisher, end time.Time) {
+func (a *auditor) finishPublisher(p *publisher, end time.Time) {
 	if !p.signedOff {
 		a.checkSilence(p, end)
 	}

@@ -82,8 +82,8 @@ const (
 	Lifecycle       Rule = "lifecycle"
 )
 
-// Finish ends the audit, which takes no more messages.
-func (a *Audit) Finish(end time.Time) *Report {
+// finish ends the audit, which takes no more messages.
+func (a *auditor) finish(end time.Time) *Report {
 	r := &a.report
 	r.Publishers, r.Kinds = []Publisher{}, map[string]int64{}
 	for _, p := range slices.SortedFunc(maps.Values(a.publishers), func(a, b *publisher) int { return cmp.Compare(a.ID, b.ID) }) {

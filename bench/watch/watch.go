@@ -45,7 +45,7 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 		return nil, err
 	}
 	defer tap.Close()
-	audit := NewAudit(time.Now(), filters, config.Heartbeat)
+	audit := newAuditor(time.Now(), filters, config.Heartbeat)
 	if config.Subscribed != nil {
 		config.Subscribed()
 	}
@@ -62,8 +62,8 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 		lines = lines[:0]
 		for _, delivery := range batch {
 			if delivery.Retained {
-				audit.Recall(delivery.Payload)
-			} else if audit.Observe(delivery.Topic, delivery.Payload, at) && config.Record != nil {
+				audit.recall(delivery.Payload)
+			} else if audit.observe(delivery.Topic, delivery.Payload, at) && config.Record != nil {
 				lines = appendLine(lines, delivery.Payload)
 			}
 		}
@@ -73,7 +73,7 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 			}
 		}
 	})
-	report := audit.Finish(time.Now())
+	report := audit.finish(time.Now())
 	if err = cmp.Or(recordErr, err); err != nil {
 		report.Notes = slices.Insert(report.Notes, 0, fmt.Sprintf("The watch was cut short: %v.", err))
 		if report.Verdict == results.Pass {

@@ -3,10 +3,12 @@ package replay
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth/internal/source"
@@ -25,6 +27,8 @@ type player struct {
 	publisher, publishers int
 	heartbeatMs           int64
 	proves                bool
+	wantsWhole            bool
+	overran               error
 
 	routes map[routeKey]*source.Route
 	// stream serves every fixture: an entry knows its own count.
@@ -51,6 +55,7 @@ func newPlayer(f *fan, router *source.Router, s *scenarios.Scenario, publisher i
 	p := &player{
 		fan: f, router: router, publisher: publisher, publishers: s.Publishers, heartbeatMs: s.Heartbeat.Milliseconds(), proves: proves,
 		routes: map[routeKey]*source.Route{}, stream: source.Stream{Slot: publisher}, live: map[*fixture]entry{},
+		wantsWhole: s.Duration == Whole,
 	}
 	if !proves {
 		p.numbers = newRenumbering(len(f.places), s.Publishers)
@@ -92,7 +97,11 @@ func (p *player) Next(untilSec float64) (*source.Item, bool) {
 			return nil, false
 		}
 		if !e.Opening && float64(atNs)/1e9 >= untilSec {
-			return nil, true
+			if p.wantsWhole {
+				p.overran = fmt.Errorf("the record dated %s would be due more than %.0f days into the replay; check its date, or use --to, --duration or a faster pace",
+					time.Unix(0, e.UnixNs).UTC().Format(time.RFC3339), Whole.Hours()/24)
+			}
+			return nil, !p.wantsWhole
 		}
 		if p.plays(e, nth) {
 			p.fan.advance()
@@ -212,7 +221,7 @@ func (p *player) Proves() bool { return p.proves }
 // Err leaves out a fault that was read ahead, beyond where the feed stopped.
 func (p *player) Err() error {
 	if len(p.fan.order) > 0 {
-		return nil
+		return p.overran
 	}
 	return p.fan.queue.err
 }

@@ -19,10 +19,14 @@ import (
 	"github.com/tickstorm/tickstorm/synth/replay/internal/recording"
 )
 
+// Whole is a scenario's duration that asks for all of a recording. One that would play for longer
+// stops there with an error.
+const Whole = 720 * time.Hour
+
 // Limits on a replay. Each publisher reads the whole recording.
 const (
-	MaxCopies     = 100_000
-	MaxPublishers = 64
+	maxCopies     = 100_000
+	maxPublishers = 64
 )
 
 // Recording says what to replay. Only Name and Open are required. Close it when its feeds are done.
@@ -81,10 +85,10 @@ type Damage struct {
 // asked about each envelope of odds or of a market, and an error from it makes that record bad.
 func (r *Recording) Feed(s *scenarios.Scenario, publisher int, o synth.Options, check func(envelope []byte) error) (*synth.Feed, error) {
 	switch {
-	case r.Copies < 0 || r.Copies > MaxCopies:
-		return nil, fmt.Errorf("a replay makes from 1 to %d copies, not %d", MaxCopies, r.Copies)
-	case s.Publishers > MaxPublishers:
-		return nil, fmt.Errorf("a replay has at most %d publishers, not %d", MaxPublishers, s.Publishers)
+	case r.Copies < 0 || r.Copies > maxCopies:
+		return nil, fmt.Errorf("a replay makes from 1 to %d copies, not %d", maxCopies, r.Copies)
+	case s.Publishers > maxPublishers:
+		return nil, fmt.Errorf("a replay has at most %d publishers, not %d", maxPublishers, s.Publishers)
 	case r.KeepIdentity && (s.Publishers > 1 || o.PublisherID != ""):
 		return nil, errors.New("--keep-identity publishes as the recording's one publisher, so it excludes --publishers and --publisher-id")
 	}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
+	"github.com/tickstorm/tickstorm/synth/replay/internal/recording"
 )
 
 var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -35,7 +38,7 @@ func of(text string) *Recording {
 }
 
 func wholeRecording() *scenarios.Scenario {
-	return &scenarios.Scenario{Speed: 1, Duration: 720 * time.Hour, Publishers: 1, Heartbeat: 1000 * time.Hour}
+	return &scenarios.Scenario{Speed: 1, Duration: Whole, Publishers: 1, Heartbeat: 1000 * time.Hour}
 }
 
 // play gives the lines of a recording's feeds, each after its topic.
@@ -149,9 +152,16 @@ func TestARecordingCutAnywhereIsReadUpToTheCut(t *testing.T) {
 	for name, form := range map[string]func(string) string{"lines": strings.Clone, "pretty": indented, "topics": afterTopic} {
 		first, second := form(records[0]), form(records[3])
 		for cut := range len(second) - 1 {
-			r := of(first + second[:cut])
-			if got, err := play(r, wholeRecording()); err != nil || len(got) != 1 || r.Damage().Cut != (cut > 0) {
-				t.Fatalf("%s ending %q: got %d messages, %v, %+v", name, second[:cut], len(got), err, r.Damage())
+			open := Mark{}
+			reader, err := recording.NewReader(strings.NewReader(first+second[:cut]), recording.Options{
+				From: open.resolver(math.MinInt64), To: open.resolver(math.MaxInt64), Waiting: func() error { return nil },
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, firstErr := reader.Next()
+			if _, err := reader.Next(); firstErr != nil || !errors.Is(err, io.EOF) || reader.Cut() != (cut > 0) {
+				t.Fatalf("%s ending %q: got %v, then %v; cut: %v", name, second[:cut], firstErr, err, reader.Cut())
 			}
 		}
 	}
@@ -195,6 +205,19 @@ func TestABadRecordStopsTheReplayWithItsPositionOrIsCounted(t *testing.T) {
 	}
 	if _, err := play(of("\n"), wholeRecording()); err == nil {
 		t.Error("an empty recording played")
+	}
+}
+
+func TestARecordingTooLongToPlayIsNotCutSilently(t *testing.T) {
+	const record = `{"sequence":1,"datePublished":"%d-03-01T12:00:00Z","publisher":"acme","object":"score","action":"update","sport":"soccer","id":"E1","changes":{}}`
+	text, s := fmt.Sprintf(record+record, 2026, 2062), wholeRecording()
+	s.Heartbeat = time.Hour
+	if got, err := play(of(text), s); len(got) != 1 || err == nil || !strings.Contains(err.Error(), "dated 2062-03-01") {
+		t.Errorf("got %d messages and %v", len(got), err)
+	}
+	s.Duration = time.Minute
+	if got, err := play(of(text), s); len(got) != 1 || err != nil {
+		t.Errorf("with a duration: got %d messages and %v", len(got), err)
 	}
 }
 

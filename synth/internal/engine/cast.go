@@ -7,7 +7,10 @@ import (
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
-const winsNeeded = 4
+const (
+	winsNeeded   = 4
+	racesOnACard = 8
+)
 
 // cast is who is in a fixture, and what has been said about them besides the score.
 type cast struct {
@@ -65,8 +68,10 @@ func (f *fixture) fixtureDocument() *openbook.Fixture {
 		}
 		fixture.Participants = append(fixture.Participants, openbook.Entrant{Named: who.Named, Territory: territory, Role: role, Order: i + 1})
 	}
-	if fixture.Name = l.summary.Name; len(f.entrants) == 2 {
+	if len(f.entrants) == 2 {
 		fixture.Name = f.entrants[0].Name + " v " + f.entrants[1].Name
+	} else {
+		fixture.Name = l.summary.Name + ", race " + strconv.Itoa(f.timeline.generation%racesOnACard+1)
 	}
 	return fixture
 }

@@ -24,7 +24,7 @@ type league struct {
 
 type entrant struct {
 	openbook.Named
-	number int
+	number int      // from 0
 	roster []string // player ids, once they have been sent
 }
 
@@ -36,30 +36,25 @@ func (e *Engine) league(w *sportWire, number int) *league {
 	if w.leagues[number] != nil {
 		return w.leagues[number]
 	}
-	label := strconv.Itoa(number + 1)
-	id := w.Name + "-league-" + label
+	id, c := w.Name+"-league-"+strconv.Itoa(number+1), &w.Competition
+	name := sport.Place(number*sport.MaxEntrants) + " " + c.Noun
 	l := &league{
 		number:  number,
-		summary: openbook.LeagueSummary{Named: openbook.Named{ID: id, Name: w.Title + " League " + label}, Territory: territory, CompetitionType: "league"},
+		summary: openbook.LeagueSummary{Named: openbook.Named{ID: id, Name: name}, Territory: territory, CompetitionType: c.Type},
 		season:  openbook.Named{ID: id + "-season", Name: "Current season"},
-		stage:   openbook.Named{ID: id + "-stage", Name: "Regular season"},
-	}
-	stageType := "phase"
-	if w.Series {
-		l.stage.Name, stageType = "Play-offs", "round"
+		stage:   openbook.Named{ID: id + "-stage", Name: c.Stage},
 	}
 	w.leagues[number] = l
 	e.sendEntity(w, openbook.ObjectLeague, id, &openbook.League{LeagueSummary: l.summary, Sport: w.id})
 	e.sendEntity(w, openbook.ObjectSeason, l.season.ID, &openbook.Season{Named: l.season, League: id})
-	e.sendEntity(w, openbook.ObjectStage, l.stage.ID, &openbook.Stage{Named: l.stage, Season: l.season.ID, StageType: stageType})
+	e.sendEntity(w, openbook.ObjectStage, l.stage.ID, &openbook.Stage{Named: l.stage, Season: l.season.ID, StageType: c.StageType})
 	return l
 }
 
 func (e *Engine) entrant(w *sportWire, l *league, place int) *entrant {
 	if l.entrants[place] == nil {
-		number := l.number*len(l.entrants) + place + 1
-		label := strconv.Itoa(number)
-		l.entrants[place] = &entrant{Named: openbook.Named{ID: w.Name + "-" + label, Name: w.Entrant + " " + label}, number: number}
+		number := l.number*len(l.entrants) + place
+		l.entrants[place] = &entrant{Named: openbook.Named{ID: w.Name + "-" + strconv.Itoa(number+1), Name: w.Competition.Entrant(number)}, number: number}
 		participantType := "team"
 		if w.Squad == 0 {
 			participantType = "individual"
@@ -77,8 +72,9 @@ func (e *Engine) sendParticipant(w *sportWire, name openbook.Named, participantT
 func (e *Engine) roster(w *sportWire, team *entrant) []string {
 	for len(team.roster) < w.Squad {
 		shirt := len(team.roster) + 1
-		label := strconv.Itoa((team.number-1)*w.Squad + shirt)
-		person := openbook.Named{ID: w.Name + "-person-" + label, Name: "Player " + label}
+		number := team.number*w.Squad + len(team.roster)
+		label := strconv.Itoa(number + 1)
+		person := openbook.Named{ID: w.Name + "-person-" + label, Name: sport.Person(number)}
 		id := w.Name + "-player-" + label
 		e.sendParticipant(w, person, "individual")
 		e.sendEntity(w, openbook.ObjectPlayer, id, &openbook.Player{ID: id, Participant: person.ID, Team: team.ID, Number: shirt})

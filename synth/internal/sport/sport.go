@@ -24,8 +24,8 @@ type Sport struct {
 	Slug  string // as the wire spells it: "unknown" where the standard has no id for the sport
 	Title string // "Horse racing"
 
-	// Entrant is the noun in participants' names: "Team" gives "Team 7".
-	Entrant string
+	// Competition says what its matches are part of, and how their entrants are named.
+	Competition Competition
 	// Squad is the number of starters in a team, and 0 where individuals compete.
 	Squad int
 	// Neutral gives participants the role neutral, instead of home (0) and away (1).

@@ -111,7 +111,7 @@ func (c *Cursor) Text() []byte {
 	}
 	if escaped {
 		from := len(c.Unescaped)
-		c.Unescaped = Unescape(c.Unescaped, c.Data[start:end-1])
+		c.Unescaped = unescape(c.Unescaped, c.Data[start:end-1])
 		return c.Unescaped[from:len(c.Unescaped):len(c.Unescaped)]
 	}
 	return c.Data[start : end-1]

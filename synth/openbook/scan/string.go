@@ -97,9 +97,9 @@ func Hex(digits []byte) (value uint64, ok bool) {
 	return value, all < 16
 }
 
-// Unescape appends the text that the inside of a checked string stands for. Half a surrogate pair
+// unescape appends the text that the inside of a checked string stands for. Half a surrogate pair
 // becomes U+FFFD.
-func Unescape(dst, inside []byte) []byte {
+func unescape(dst, inside []byte) []byte {
 	for {
 		at := bytes.IndexByte(inside, '\\')
 		if at < 0 {

@@ -26,7 +26,11 @@ const (
 
 // Sport is basketball.
 var Sport = &sport.Sport{
-	Name: "basketball", Slug: "basketball", Title: "Basketball", Entrant: "Team", Squad: 5, Series: true,
+	Name: "basketball", Slug: "basketball", Title: "Basketball", Squad: 5, Series: true,
+	Competition: sport.Competition{
+		Noun: "Basketball League", Type: "league", Stage: "Play-offs", StageType: "round",
+		Entrant: sport.Clubs("Giants", "Comets", "Riders", "Flyers", "Lions"),
+	},
 	Segments: []string{
 		"1st-quarter", "2nd-quarter", "3rd-quarter", "4th-quarter", "overtime",
 		"1st-half", "2nd-half", "regulation", "full-time",

@@ -112,3 +112,16 @@ func BenchmarkMatch(b *testing.B) {
 		})
 	}
 }
+
+func TestEntrantsHaveNamesOfTheirOwn(t *testing.T) {
+	const pool = 192
+	for _, s := range Sports {
+		names := map[string]bool{}
+		for number := range pool {
+			names[s.Competition.Entrant(number)] = true
+		}
+		if len(names) != pool {
+			t.Errorf("%s has %d names for %d entrants", s.Name, len(names), pool)
+		}
+	}
+}

@@ -26,7 +26,11 @@ const (
 
 // Sport is Twenty20 cricket.
 var Sport = &sport.Sport{
-	Name: "cricket", Slug: "cricket", Title: "Cricket", Entrant: "Team", Squad: 11,
+	Name: "cricket", Slug: "cricket", Title: "Cricket", Squad: 11,
+	Competition: sport.Competition{
+		Noun: "T20 Cup", Type: "cup", Stage: "Group stage", StageType: "group",
+		Entrant: sport.Clubs("Falcons", "Kings", "Foxes", "Chargers", "Sharks"),
+	},
 	Segments: segmentNames(), Markets: markets(), Incidents: []string{"wicket"}, PreMatch: preMatch, New: newMatch, Prepare: prepare,
 }
 

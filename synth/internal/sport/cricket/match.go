@@ -32,7 +32,7 @@ const (
 
 type match struct {
 	state    sport.State
-	scores   [4]sport.Score
+	scores   [6]sport.Score
 	statuses [segments]sport.SegmentStatus
 	toss     sport.Toss
 	random   sport.Rand
@@ -51,6 +51,7 @@ func newMatch(random sport.Rand) sport.Match {
 		m.strength[side] = m.random.IntN(strengths)
 		*m.score(runs, side) = sport.Score{Participant: side, Unit: "runs", BySegment: make([]sport.Part, 0, overs+2)}
 		*m.score(wickets, side) = sport.Score{Participant: side, Unit: "wickets", BySegment: make([]sport.Part, 0, allOut+2)}
+		*m.completedOvers(side) = sport.Score{Participant: side, Unit: "overs"}
 	}
 	m.statuses[fullTime] = sport.Pending
 	m.state = sport.State{
@@ -62,6 +63,8 @@ func newMatch(random sport.Rand) sport.Match {
 
 // score is a side's runs made or wickets lost.
 func (m *match) score(what measure, side int) *sport.Score { return &m.scores[2*int(what)+side] }
+
+func (m *match) completedOvers(side int) *sport.Score { return &m.scores[4+side] }
 
 func (m *match) wicketsDown() int { return m.score(wickets, m.batter).Total }
 
@@ -156,7 +159,8 @@ func (m *match) bowl(outcome int) sport.Event {
 		m.add(runs, outcome)
 	}
 	over := m.over()
-	if m.ball++; m.endsInnings() {
+	m.ball++
+	if m.completedOvers(m.batter).Total = m.ball / ballsInOver; m.endsInnings() {
 		return event
 	}
 	if m.ball == powerplayBalls {

@@ -20,8 +20,9 @@ const (
 
 // Sport is horse racing, which the standard gives no id or segments of its own.
 var Sport = &sport.Sport{
-	Name: "horse-racing", Slug: "unknown", Title: "Horse racing", Entrant: "Horse", Neutral: true,
-	Segments: []string{"unknown"},
+	Name: "horse-racing", Slug: "unknown", Title: "Horse racing", Neutral: true,
+	Competition: sport.Competition{Noun: "Park", Type: "series", Stage: "Race card", StageType: "matchday", Entrant: sport.Horse},
+	Segments:    []string{"unknown"},
 	Markets: []sport.Market{
 		{Type: "outright-winner", Basis: "position", Rows: rows("participant", 1), Margin: 0.16, Weight: 1, RowsPerTick: 2},
 		place(places, sport.Minor, 0.6),

@@ -21,7 +21,11 @@ const squad = 11
 
 // Sport is soccer.
 var Sport = &sport.Sport{
-	Name: "soccer", Slug: "soccer", Title: "Soccer", Entrant: "Team", Squad: squad,
+	Name: "soccer", Slug: "soccer", Title: "Soccer", Squad: squad,
+	Competition: sport.Competition{
+		Noun: "League", Type: "league", Stage: "Regular season", StageType: "phase",
+		Entrant: sport.Clubs("United", "Town", "City", "Rovers", "Athletic"),
+	},
 	Segments:  []string{fullTime: "full-time", firstHalf: "1st-half", secondHalf: "2nd-half"},
 	Markets:   slices.Concat(matchMarkets(), halfMarkets(), countMarkets()),
 	Incidents: []string{"goal", "red-card"},

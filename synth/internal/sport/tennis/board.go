@@ -18,8 +18,9 @@ const (
 
 // Sport is tennis.
 var Sport = &sport.Sport{
-	Name: "tennis", Slug: "tennis", Title: "Tennis", Entrant: "Player",
-	Segments: segments(), Markets: markets(), PreMatch: preMatch, New: newMatch, Prepare: prepare,
+	Name: "tennis", Slug: "tennis", Title: "Tennis",
+	Competition: sport.Competition{Noun: "Open", Type: "tournament", Stage: "Main draw", StageType: "phase", Entrant: sport.Person},
+	Segments:    segments(), Markets: markets(), PreMatch: preMatch, New: newMatch, Prepare: prepare,
 }
 
 func setSegment(set int) int { return 1 + set }

@@ -123,7 +123,8 @@ func (m *match) playPoint() sport.Event {
 		winner = 0
 	}
 	m.points[winner]++
-	m.scores[pointsRow+winner].Add(1)
+	m.scores[pointsRow+winner].Add(1, m.gameInPlay())
+	m.scores[pointsRow+1-winner].Add(0, m.gameInPlay())
 	if m.points[winner] >= target(m.at) && m.points[winner] >= m.points[1-winner]+2 {
 		return m.winGame(winner)
 	}
@@ -166,6 +167,11 @@ func (m *match) winGame(winner int) sport.Event {
 }
 
 func (m *match) startGame(before wait) {
+	// Only the game in play has its points listed: the 30-15 of a scoreboard.
+	for side := range 2 {
+		row := &m.scores[pointsRow+side]
+		row.BySegment = row.BySegment[:0]
+	}
 	s := &m.state
 	s.Current, s.Server, s.Activity = setSegment(m.set()), sport.Some(m.at.server), betweenQuotes
 	s.Segments[s.Current], s.Segments[m.gameInPlay()] = sport.Playing, sport.Playing

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bytedance/sonic"
 
@@ -39,14 +40,14 @@ type betfairChange struct {
 }
 
 type betfairDefinition struct {
-	EventTypeID string `json:"eventTypeId"`
-	EventName   string `json:"eventName"`
-	MarketType  string `json:"marketType"`
-	MarketTime  string `json:"marketTime"`
-	CountryCode string `json:"countryCode"`
-	Winners     int    `json:"numberOfWinners"`
-	Status      string `json:"status"`
-	InPlay      bool   `json:"inPlay"`
+	EventTypeID string    `json:"eventTypeId"`
+	EventName   string    `json:"eventName"`
+	MarketType  string    `json:"marketType"`
+	MarketTime  time.Time `json:"marketTime"`
+	CountryCode string    `json:"countryCode"`
+	Winners     int       `json:"numberOfWinners"`
+	Status      string    `json:"status"`
+	InPlay      bool      `json:"inPlay"`
 	Runners     []struct {
 		selection
 		Name   string `json:"name"`

@@ -62,11 +62,7 @@ func newMarket(id string, definition *betfairDefinition, unixNs int64) *market {
 		marketType: "market:unknown", segment: "segment:unknown:unknown",
 		status: "open", eventStatus: "scheduled", bySelection: map[selection]*runner{},
 	}
-	start, err := time.Parse(time.RFC3339, definition.MarketTime)
-	if err != nil {
-		start = time.Unix(0, unixNs)
-	}
-	m.startDate = start.UTC().Format(time.RFC3339)
+	m.startDate = cmp.Or(definition.MarketTime, time.Unix(0, unixNs)).UTC().Format(time.RFC3339)
 	if countryCode.MatchString(definition.CountryCode) {
 		m.territory = strings.Clone(definition.CountryCode)
 	}
