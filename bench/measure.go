@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench/internal/audience"
@@ -61,6 +62,7 @@ func (r *run) startScripts() {
 		watched = watched || g.Recover
 		r.scriptReconnects(g)
 		if joinsLate(g.Group) {
+			r.joining.Add(int64(len(g.subscribers)))
 			for _, s := range g.subscribers {
 				r.background.Go(s.joinLate)
 			}
@@ -122,6 +124,7 @@ func (r *run) publish() (unsent bool) {
 
 // drain closes the feeds with their last digests, and waits for the subscribers to have it all.
 func (r *run) drain(ctx context.Context, open bool) (tally *audience.Tally, partial, anyOpen bool) {
+	r.awaitPulls(ctx, &r.joining, "joining")
 	for _, p := range r.publishers {
 		if open || r.aborted() {
 			p.next = nil
@@ -133,12 +136,14 @@ func (r *run) drain(ctx context.Context, open bool) (tally *audience.Tally, part
 	open = open || slices.ContainsFunc(r.publishers, func(p *publisher) bool { return p.next != nil })
 	r.flushPublishers(ctx, r.limits.connect)
 
-	total := func() int64 { total, _ := r.shortfall(tally, true); return total }
+	total := func() int64 { total, _ := r.shortfall(tally); return total }
 	if !awaitZero(ctx, r.limits.quiet, total) && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		r.fault(results.ByBroker, fmt.Sprintf("Messages were still arriving %s after the window, and the rest count as lost. Lower the load.", r.limits.drain))
 	}
 	if ctx.Err() == nil {
-		r.lastCatchUp(tally)
+		// What a subscriber has refetched may still be on its way, and is then not lost.
+		awaitZero(ctx, r.limits.quiet/3, r.refetchedOnly)
+		r.lastCatchUp(ctx, tally)
 	}
 	// Nobody removes a queue or stops its pull side while another worker may need it.
 	opens := []bool{open}
@@ -151,13 +156,37 @@ func (r *run) drain(ctx context.Context, open bool) (tally *audience.Tally, part
 	return tally, err != nil, err != nil || slices.Contains(opens, true)
 }
 
-// lastCatchUp stands in for the silence after which a subscriber would ask for the missing tail.
-func (r *run) lastCatchUp(tally *audience.Tally) {
-	var catchingUp sync.WaitGroup
+// refetchedOnly counts the messages that subscribers have from the pull side and not from the broker.
+func (r *run) refetchedOnly() (count int64) {
 	for _, c := range r.consumers {
-		if c.group.Recover && c.present.Load() && c.lacking(tally) > 0 {
-			catchingUp.Go(func() { c.catchUpAll(true) })
+		if c.group.Recover && c.present.Load() {
+			c.mu.Lock()
+			count += c.recovered
+			c.mu.Unlock()
 		}
 	}
-	catchingUp.Wait()
+	return count
+}
+
+// lastCatchUp stands in for the silence after which a subscriber would ask for the missing tail.
+func (r *run) lastCatchUp(ctx context.Context, tally *audience.Tally) {
+	var catchingUp atomic.Int64
+	for _, c := range r.consumers {
+		if c.group.Recover && c.present.Load() && c.lacking(tally) > 0 {
+			catchingUp.Add(1)
+			r.background.Go(func() {
+				defer catchingUp.Add(-1)
+				c.catchUpAll(true)
+			})
+		}
+	}
+	r.awaitPulls(ctx, &catchingUp, "catching up")
+}
+
+// awaitPulls waits for subscribers that are busy with the pull side. It is tickstorm's own, so
+// what they lack if it runs out of time says nothing of the broker.
+func (r *run) awaitPulls(ctx context.Context, busy *atomic.Int64, doing string) {
+	if !awaitZero(ctx, r.limits.drain, busy.Load) && !errors.Is(context.Cause(ctx), context.Canceled) && !r.aborted() {
+		r.fault(results.ByGenerator, fmt.Sprintf("Subscribers were still %s %s after the window. Use fewer of them, or more workers.", doing, r.limits.drain))
+	}
 }

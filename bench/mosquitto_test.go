@@ -1,9 +1,12 @@
-//go:build brokers
+//go:build brokers && unix
 
 package bench
 
 import (
+	"errors"
 	"fmt"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -28,4 +31,17 @@ func TestMosquittoRestartIsMended(t *testing.T) {
 		server.Restart()
 	})
 	wantOutageMended(t, result)
+}
+
+func TestCrowdBeyondTheDescriptorLimitNamesItAndTheRemedy(t *testing.T) {
+	target := "mqtt://" + testserver.Mosquitto(t).Address()
+	var before syscall.Rlimit
+	if err := errors.Join(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &before), syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 256, Max: before.Max})); err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Setrlimit(syscall.RLIMIT_NOFILE, &before) //nolint:errcheck // it was in force a moment ago
+	_, err := Run(t.Context(), Config{Scenario: parse(t, fewFixtures+"subscribers: 1000"), Endpoints: Endpoints{Target: target}})
+	if err == nil || !strings.Contains(err.Error(), "own limit of open files (256): raise it with ulimit -n") {
+		t.Error(err)
+	}
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,8 @@ const (
 	maxOutages = 1000
 )
 
-// reconnect tries again with jittered backoff, and ends the run if the broker stays away.
+// reconnect tries again with jittered backoff, and ends the run if the broker stays away. There is
+// no cause when the scenario, not a failure, called for the connection.
 func (r *run) reconnect(cause error, connect func(context.Context) error) bool {
 	ctx, cancel := context.WithTimeout(r.alive, r.limits.outage)
 	defer cancel()
@@ -34,7 +36,7 @@ func (r *run) reconnect(cause error, connect func(context.Context) error) bool {
 			r.abort(err)
 			return false
 		case !sleep(ctx, backoff/2+rand.N(backoff/2)):
-			r.abort(fmt.Errorf("the broker went away (%w) and was not back within %s", cause, r.limits.outage))
+			r.abort(fmt.Errorf("the broker went away (%w) and was not back within %s", cmp.Or(cause, err), r.limits.outage))
 			return false
 		}
 	}

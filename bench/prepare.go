@@ -112,7 +112,7 @@ func (r *run) sendOpening(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	awaitZero(ctx, r.limits.quiet/3, func() int64 { total, _ := r.shortfall(tally, true); return total })
+	awaitZero(ctx, r.limits.quiet/3, func() int64 { total, _ := r.shortfall(tally); return total })
 	// With nobody to wait for, only the acknowledgements say that the broker has caught up.
 	r.flushPublishers(ctx, r.limits.connect)
 	return nil

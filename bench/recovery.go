@@ -186,7 +186,7 @@ func (c *consumer) startFromNow() error {
 		}
 	}
 	c.heardNs.Store(r.clock.Now())
-	c.present.Store(true)
+	c.present.Store(err == nil)
 	return err
 }
 

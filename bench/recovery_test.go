@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench/internal/testproxy"
+	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/results"
 )
 
@@ -166,5 +167,66 @@ func TestListenServesMetricsAndDiscovery(t *testing.T) {
 		if !strings.Contains(pages[path], want) {
 			t.Errorf("%s lacks %s:\n%s", path, want, pages[path])
 		}
+	}
+}
+
+func TestClosingDigestsWaitForABacklog(t *testing.T) {
+	// The window ends with 900 messages in a queue of 1,000, and the closing digests are 300 more.
+	result := simulate(t, &wire{queueLimit: 1000, delay: 500 * time.Millisecond},
+		"fixtures: 300\nsources: 1\nsports: [tennis]\nrate: 1800\nwarmup: 0\nduration: 1s")
+	wantExact(t, result)
+}
+
+func TestFollowerOutrunByItsFixturesIsNotTheBrokersFault(t *testing.T) {
+	result := simulate(t, &wire{}, "fixtures: 1\nsources: 1\nsports: [horse-racing]\nrate: 1000\nwarmup: 0\nduration: 20s\n"+
+		"subscribers: [{name: prompt, follow: 1}, {name: paused, follow: 1, pauses: [{at: 1s, for: 18s}]}]")
+	wantVerdict(t, result, results.Invalid)
+	if result.Groups[0].Messages.Lost != 0 || len(result.Faults) != 1 || !strings.Contains(result.Reasons[0], `"paused" fell a whole fixture behind`) {
+		t.Errorf("%+v %q", result.Groups[0].Messages, result.Reasons)
+	}
+}
+
+func TestRefetchedMessagesThatTheBrokerStillDeliversAreNotLost(t *testing.T) {
+	t.Parallel()
+	w, detoured := &wire{unordered: true}, false
+	w.route = func(d transport.Delivery) []transport.Delivery {
+		if detoured || !isOdds(d.Topic) {
+			return []transport.Delivery{d}
+		}
+		detoured = true
+		time.AfterFunc(400*time.Millisecond, func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.deliver(d)
+		})
+		return nil
+	}
+	result := mustRun(t, w, Config{Scenario: parse(t, fewFixtures+"rate: 200\nwarmup: 0\nduration: 200ms\nsubscribers: [{recover: true}]")})
+	wantConverged(t, result.Book, true)
+	if m := result.Messages; m.Lost != 0 || m.Reordered != 1 {
+		t.Errorf("%+v", m)
+	}
+}
+
+func TestSubscribersWhoJoinAsTheWindowEndsAreWaitedFor(t *testing.T) {
+	t.Parallel()
+	result := mustRun(t, &wire{}, Config{Scenario: parse(t, fewFixtures+"rate: 500\nwarmup: 0\nduration: 300ms\n"+
+		"subscribers: [{}, {count: 100, books: 100, joinAt: 299ms}]")})
+	wantExact(t, result)
+	if late := result.Groups[1]; late.Book.Keepers != 100 || late.Latency[results.Connect].Count() != 100 {
+		t.Errorf("%+v after %d connections", late.Book, late.Latency[results.Connect].Count())
+	}
+}
+
+func TestConsumerStalledBeyondTheKeepAliveStaysConnected(t *testing.T) {
+	t.Parallel()
+	result := mustRun(t, nil, Config{
+		Scenario: parse(t, fewFixtures+"qos: 1\nrate: 50\nwarmup: 0\nduration: 4s\n"+
+			"subscribers: [{name: slow, slow: 1m}, {name: paused, pauses: [{at: 0, for: 4s}]}]"),
+		Endpoints: Endpoints{Target: embeddedBroker(t).URL() + "?keepAlive=2s"},
+	})
+	wantExact(t, result)
+	if len(result.Outages) > 0 || result.Latency[results.EndToEnd].Max < int64(3*time.Second) {
+		t.Errorf("outages %+v, with a stall of %d ns", result.Outages, result.Latency[results.EndToEnd].Max)
 	}
 }

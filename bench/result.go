@@ -158,15 +158,20 @@ func (r *run) groupResult(g *group, o outcome, window span) results.Group {
 		Name: g.Name, Subscribers: len(g.subscribers), Thresholds: g.Thresholds,
 		Scripted: g.scripted(), Recovers: g.Recover, Disconnects: g.disconnects.Load(),
 	}
+	outrun := false
 	for _, c := range g.consumers {
 		c.releaseOverdue(never)
 		messages, book := c.settle(o)
 		if messages.Lost < 0 {
 			r.fault(results.ByGenerator, fmt.Sprintf("A subscriber of group %q received %d more messages than were meant for it. Check that nothing on the path replays old messages or ignores filters.", g.Name, -messages.Lost))
 		}
+		outrun = outrun || c.outrun && messages.Lost > 0
 		group.Messages.Add(messages)
 		group.Book.Add(book)
 		group.BusiestShare = max(group.BusiestShare, float64(c.busyNs)/float64(max(window.lengthNs(), 1)))
+	}
+	if outrun {
+		r.fault(results.ByGenerator, fmt.Sprintf("A follower in group %q fell a whole fixture behind and subscribed too late to the next, so its loss may not be the broker's. Use more fixtures, a lower speed or rate, or filters.", g.Name))
 	}
 	for _, d := range r.desks {
 		figures := &d.groups[g.index]

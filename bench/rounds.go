@@ -20,51 +20,61 @@ const (
 
 // round is what workers tell each other after each round.
 type round struct {
-	Tally audience.Tally
+	Tally *audience.Tally
 	More  bool
 }
 
-// sendInRounds sends the opening or closing messages a few at a time, waiting in between for the
-// subscribers to catch up. It returns the tally of every worker's publishers.
+// sendInRounds sends the opening or closing messages a few at a time, each time once the
+// subscribers have caught up, so that these messages never overflow a broker's queue. It returns
+// the tally of every worker's publishers.
 func (r *run) sendInRounds(ctx context.Context, belongs func(*synth.Message) bool) (*audience.Tally, error) {
 	quota := max(roundMessages/min(r.worker.Count, r.scenario.Publishers), 1)
 	if r.scenario.SubscriberCount() == 0 {
 		quota *= 100
 	}
 	pending := r.publishers
+	tally := audience.NewTally(r.scenario)
 	var writtenOff int64 // the shortfall that waiting did not cure
 	for deaf := 0; ; {
-		stuck := time.AfterFunc(r.limits.connect, func() {
-			r.abort(fmt.Errorf("the broker stopped taking messages for %s", r.limits.connect))
-		})
-		for left := quota; left > 0 && len(pending) > 0; {
-			if left -= pending[0].lane.sendOffClock(pending[0], left, belongs); left > 0 {
-				pending = pending[1:]
-			}
-		}
-		stuck.Stop()
-
 		// Workers stay in step through every round, even one whose own run has been stopped.
-		rounds, err := gather(r.exchangeContext(ctx), r.worker, round{r.tally(), len(pending) > 0 && ctx.Err() == nil})
-		tally, more := &rounds[0].Tally, rounds[0].More
-		for _, other := range rounds[1:] {
-			tally.Merge(&other.Tally)
-			more = more || other.More
+		mine := round{r.tally().ChangedSince(&tally), len(pending) > 0 && ctx.Err() == nil}
+		rounds, err := gather(r.exchangeContext(ctx), r.worker, mine)
+		tally = tally.OnlySlots()
+		more := false
+		for _, each := range rounds {
+			tally.Merge(each.Tally)
+			more = more || each.More
 		}
 		if err != nil || !more {
-			return tally, err
+			return &tally, err
 		}
 		excess := func() int64 {
-			_, worst := r.shortfall(tally, false)
+			_, worst := r.shortfall(&tally)
 			return max(worst-writtenOff-roundShortfall, 0)
 		}
 		if before := excess(); deaf < deafRounds && !awaitZero(ctx, r.limits.quiet/3, excess) {
 			if deaf++; excess() < before {
 				deaf = 0
 			}
-			_, writtenOff = r.shortfall(tally, false)
+			_, writtenOff = r.shortfall(&tally)
+		}
+		if ctx.Err() == nil {
+			pending = r.sendRound(pending, quota, belongs)
 		}
 	}
+}
+
+// sendRound sends up to a quota of messages, and returns the publishers that may have more.
+func (r *run) sendRound(pending []*publisher, quota int, belongs func(*synth.Message) bool) []*publisher {
+	defer time.AfterFunc(r.limits.connect, func() {
+		r.abort(fmt.Errorf("the broker stopped taking messages for %s", r.limits.connect))
+	}).Stop()
+	for quota > 0 && len(pending) > 0 {
+		if quota -= pending[0].lane.sendOffClock(pending[0], quota, belongs); quota > 0 {
+			pending = pending[1:]
+		}
+	}
+	return pending
 }
 
 // exchangeContext lets a started run finish its exchanges, which the fleet bounds by itself.
@@ -76,21 +86,20 @@ func (r *run) exchangeContext(ctx context.Context) context.Context {
 }
 
 // tally is a copy of what this worker's publishers have numbered so far.
-func (r *run) tally() audience.Tally {
+func (r *run) tally() *audience.Tally {
 	tally := audience.NewTally(r.scenario)
 	for _, l := range r.lanes {
 		l.mu.Lock()
 		tally.Merge(&l.counter.Tally)
 		l.mu.Unlock()
 	}
-	return tally
+	return &tally
 }
 
-// shortfall is what this worker's subscribers still lack, in all and at worst. Scripted groups
-// can be left out.
-func (r *run) shortfall(tally *audience.Tally, withScripted bool) (total, worst int64) {
+// shortfall is what this worker's subscribers still lack, in all and at worst.
+func (r *run) shortfall(tally *audience.Tally) (total, worst int64) {
 	for _, c := range r.consumers {
-		if c.present.Load() && (withScripted || !r.started() || r.inHeadline(c.group)) {
+		if c.present.Load() {
 			lacking := c.lacking(tally)
 			total, worst = total+lacking, max(worst, lacking)
 		}

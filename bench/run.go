@@ -87,6 +87,7 @@ type run struct {
 	outages        outageLog
 	observer       observer
 	probeStripped  atomic.Bool
+	joining        atomic.Int64 // late subscribers that have yet to join
 
 	alive      context.Context // until the run is aborted or over
 	kill       context.CancelCauseFunc

@@ -22,7 +22,9 @@ type stream struct {
 	proved   uint64        // and the last at which the digest matched
 	sequence uint64        // of the applied message
 	dueNs    int64
-	held     []heldMessage
+	// movedOnNs is when a follower, on meeting this fixture, subscribed to its successor.
+	movedOnNs int64
+	held      []heldMessage
 
 	key       uint64
 	publisher int
@@ -40,6 +42,9 @@ type streams struct {
 	// retiredOrder keeps finished fixtures long enough to recognise their duplicates.
 	retiredOrder        []*stream
 	maxRetired, maxLive int
+	// outrun is set when a follower met a fixture only after it had ended, and so subscribed too
+	// late to the next one.
+	outrun bool
 }
 
 // maxReplayedFixtures bounds the fixtures of a recording that a subscriber remembers at once.
@@ -70,16 +75,17 @@ func (c *consumer) open(header *book.Header) *stream {
 	}
 	c.byKey[s.key] = s
 	if s.fixture && c.interest.Followed() > 0 {
-		c.moveOn(header.ID)
+		c.moveOn(s, header.ID)
 	}
 	return s
 }
 
-func (c *consumer) moveOn(fixtureID []byte) {
+func (c *consumer) moveOn(s *stream, fixtureID []byte) {
 	slot, generation, _ := synth.ParseFixtureID(fixtureID)
 	if add, remove := c.interest.MoveOn(slot, generation); len(add) > 0 {
 		// A connection that has failed says so through Receive, and its successor takes the new filters.
 		_ = c.refilter(add, remove)
+		s.movedOnNs = c.run.clock.Now()
 	}
 }
 
@@ -106,6 +112,7 @@ func (c *consumer) apply(s *stream, header *book.Header) error {
 	}
 	if header.Last && !s.retired {
 		c.lasts++
+		c.outrun = c.outrun || header.DueUnixNs < s.movedOnNs && header.Counter > s.pulled
 		c.retire(s, true)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +21,7 @@ type subscriber struct {
 	slowUntilNs int64
 
 	connMu  sync.Mutex
-	conn    transport.Subscriber
+	conn    transport.Subscriber // nil while it is away
 	shut    bool
 	awayFor *time.Duration // set when the script, not the broker, ended the connection
 }
@@ -51,6 +52,11 @@ func (s *subscriber) connect(ctx context.Context) error {
 
 	s.mu.Lock()
 	s.refilter = conn.Refilter
+	// A catch-up may have moved a follower on while it was connecting.
+	if now := s.interest.Filters(); !slices.Equal(now, subscription.Filters) {
+		add := slices.DeleteFunc(now, func(filter string) bool { return slices.Contains(subscription.Filters, filter) })
+		_ = conn.Refilter(add, nil) // a failure shows in Receive
+	}
 	s.mu.Unlock()
 	s.connMu.Lock()
 	defer s.connMu.Unlock()
@@ -68,7 +74,7 @@ func (s *subscriber) listen() {
 		_ = s.conn.Close()
 		s.connMu.Lock()
 		shut, awayFor := s.shut, s.awayFor
-		s.awayFor = nil
+		s.conn, s.awayFor = nil, nil
 		s.connMu.Unlock()
 		if shut || !s.comeBack(err, awayFor) {
 			return
@@ -84,7 +90,7 @@ func (s *subscriber) comeBack(err error, awayFor *time.Duration) bool {
 	if awayFor != nil {
 		defer r.outages.begin(s.group.Name, nil)()
 		s.heardNs.Store(r.clock.Now() + int64(*awayFor))
-		return sleep(r.alive, *awayFor) && r.reconnect(fmt.Errorf("%s could not reconnect", s), s.connect)
+		return sleep(r.alive, *awayFor) && r.reconnect(nil, s.connect)
 	}
 	if err == nil {
 		err = errors.New("the connection ended")
@@ -101,22 +107,30 @@ func (s *subscriber) comeBack(err error, awayFor *time.Duration) bool {
 
 // joinLate connects during the run, and starts the ledger and the book from there.
 func (s *subscriber) joinLate() {
+	joined := s.join()
+	s.run.joining.Add(-1)
+	if joined {
+		s.listen()
+	}
+}
+
+func (s *subscriber) join() bool {
 	r, g := s.run, s.group
-	joinAt := g.JoinAt + time.Duration(float64(g.JoinOver)*float64(s.member)/float64(g.Count))
-	if !sleep(r.live, r.clock.Until(r.window.start.Load()+int64(joinAt))) {
-		return
+	joinNs := r.window.start.Load() + int64(g.JoinAt) + int64(float64(g.JoinOver)*float64(s.member)/float64(g.Count))
+	if sleep(r.live, r.clock.Until(joinNs)); joinNs > r.window.end.Load() {
+		return false
 	}
-	if err := s.findLiveFixtures(); err != nil {
-		r.abortBy(results.ByGenerator, err)
-		return
+	err := s.findLiveFixtures()
+	if err == nil {
+		if !r.reconnect(nil, s.connect) {
+			return false
+		}
+		err = s.startFromNow()
 	}
-	if !r.reconnect(fmt.Errorf("%s could not join", s), s.connect) {
-		return
+	if err != nil {
+		r.abortBy(results.ByGenerator, fmt.Errorf("%s could not join: %w", s, err))
 	}
-	if err := s.startFromNow(); err != nil {
-		r.abortBy(results.ByGenerator, err)
-	}
-	s.listen()
+	return err == nil
 }
 
 // scriptReconnects drops the connections that the scenario says to drop.

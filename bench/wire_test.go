@@ -20,6 +20,7 @@ import (
 type wire struct {
 	unordered, filtersInClient bool
 	delay                      time.Duration
+	queueLimit                 int // messages for one subscriber, beyond which they are dropped
 	// block says how long a Publish waits for the broker.
 	block func(batch []transport.Message) time.Duration
 	// route gives what to deliver in place of a message.
@@ -83,6 +84,9 @@ func (w *wire) deliver(delivery transport.Delivery) {
 		receivers = append(receivers, sharers[w.turn%len(sharers)])
 	}
 	for _, t := range receivers {
+		if w.queueLimit > 0 && len(t.queue) >= w.queueLimit {
+			continue
+		}
 		t.queue, t.dueAt = append(t.queue, delivery), append(t.dueAt, time.Now().Add(w.delay))
 		t.changed.Signal()
 	}

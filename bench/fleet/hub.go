@@ -68,8 +68,9 @@ type hub struct {
 }
 
 type member struct {
-	heard         time.Time // zero until it joins
-	gone          bool      // it has handed in, or is lost
+	heard         time.Time // zero until it arrives
+	joined        bool
+	gone          bool // it has handed in, or is lost
 	waiting       *nats.Msg
 	progress      bench.Progress
 	uncertaintyNs int64
@@ -96,11 +97,17 @@ func startHub(o *orders, host, port string) (*hub, error) {
 	}
 	reference := clock.New(0)
 	_, err = h.conn.Subscribe(timeSubject, func(m *nats.Msg) { _ = m.Respond(strconv.AppendInt(nil, reference.Now(), 10)) })
-	workers, subscribeErr := h.conn.Subscribe("*.*", h.receive)
-	if err = errors.Join(err, subscribeErr); err == nil {
-		err = errors.Join(workers.SetPendingLimits(-1, 16*maxMessageBytes), h.conn.Flush())
+	// Each kind has its own queue, so that a pulse never waits behind the merging of many results.
+	for _, kind := range []string{joinSubject, pulseSubject, exchangeSubject, handInSubject} {
+		var workers *nats.Subscription
+		if err == nil {
+			workers, err = h.conn.Subscribe(kind+".*", h.receive)
+		}
+		if err == nil {
+			err = workers.SetPendingLimits(-1, 16*maxMessageBytes)
+		}
 	}
-	if err != nil {
+	if err = cmp.Or(err, h.conn.Flush()); err != nil {
 		h.close()
 		return nil, err
 	}
@@ -123,7 +130,7 @@ func (h *hub) receive(m *nats.Msg) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	from := &h.members[index]
-	if from.gone || kind == joinSubject && !from.heard.IsZero() {
+	if from.gone || kind == joinSubject && from.joined {
 		respond(m, exchanged{Failure: fmt.Sprintf("worker %d has been given up, or has started twice", index)})
 		return
 	}
@@ -132,7 +139,7 @@ func (h *hub) receive(m *nats.Msg) {
 	case pulseSubject:
 		_ = json.Unmarshal(m.Data, &from.progress) // progress is only for show
 	case joinSubject, exchangeSubject:
-		from.waiting = m
+		from.joined, from.waiting = true, m
 	case handInSubject:
 		h.accept(index, m)
 	}

@@ -1,6 +1,8 @@
 package audience
 
 import (
+	"maps"
+
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
 	"github.com/tickstorm/tickstorm/synth/openbook"
@@ -51,6 +53,21 @@ func (t *Tally) Merge(other *Tally) {
 	for publisher, sequence := range other.Sequences {
 		t.Sequences[publisher] = sequence
 	}
+}
+
+// ChangedSince drops the slots that an earlier tally already has right. Workers exchange their
+// tallies hundreds of times while a large feed opens, and each time few slots have changed.
+func (t *Tally) ChangedSince(earlier *Tally) *Tally {
+	maps.DeleteFunc(t.Slots, func(index int, slot *Slot) bool {
+		known := earlier.Slots[index]
+		return known != nil && *known == *slot
+	})
+	return t
+}
+
+// OnlySlots is an empty tally that takes over this one's slots, ready to Merge what has changed.
+func (t *Tally) OnlySlots() Tally {
+	return Tally{Groups: make([]Count, len(t.Groups)), Slots: t.Slots, Sequences: map[int]uint64{}}
 }
 
 // Expected is what a subscriber with this interest should have received.
