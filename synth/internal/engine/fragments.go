@@ -2,8 +2,10 @@ package engine
 
 import (
 	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tickstorm/tickstorm/synth/internal/ladder"
 	"github.com/tickstorm/tickstorm/synth/internal/source"
@@ -56,7 +58,21 @@ type rowWire struct {
 	name *openbook.Row
 }
 
+// blankWires holds each sport's wire before any fixture has added to it. Publishers share its rows,
+// which would otherwise be half of each one's memory.
+var blankWires sync.Map
+
 func newSportWire(s *sport.Sport) *sportWire {
+	blank, made := blankWires.Load(s)
+	if !made {
+		blank, _ = blankWires.LoadOrStore(s, blankWire(s))
+	}
+	w := *blank.(*sportWire)
+	w.families, w.rows, w.json = slices.Clone(w.families), map[openbook.OutcomeIdentity]rowWire{}, source.JSON{}
+	return &w
+}
+
+func blankWire(s *sport.Sport) *sportWire {
 	w := &sportWire{
 		Sport: s, id: "sport:" + s.Slug, lineupTier: sport.Major,
 		families: make([]family, len(s.Markets)), rows: map[openbook.OutcomeIdentity]rowWire{},
