@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -155,6 +156,8 @@ func read(in io.Reader, knownBytes int64) (*Result, error) {
 		return nil, fmt.Errorf("damaged result: %w", err)
 	case saved.Format < 1 || saved.Messages == nil:
 		return nil, fmt.Errorf(`%w: it lacks "format" or "messages"`, ErrNotResult)
+	case !slices.Contains([]Verdict{Pass, Fail, Invalid, ""}, saved.Verdict): // a worker's part is not judged
+		return nil, fmt.Errorf("damaged result: the verdict %.40q is not pass, fail or invalid", saved.Verdict)
 	}
 	saved.Result.Messages = *saved.Messages
 	return &saved.Result, nil

@@ -17,8 +17,12 @@ func (j *judgement) judgeDeliveries(g *Group, limits countLimits) {
 				where, units.Count(m.Unrecovered()), units.Plural(m.Lost, "lost message"))
 		}
 	case m.Lost > 0:
-		j.find(ByBroker, "Subscribers%s lost %s of %s (%s). Check the broker's queue limits, lower the load, or allow some with --threshold 'lost<=N'.",
-			where, units.Count(m.Lost), units.Plural(m.Expected, "expected message"), units.Percent(float64(m.Lost)/float64(max(m.Expected, m.Lost))))
+		advice := ". Check the broker's queue limits, lower the load, or allow some with --threshold 'lost<=N'."
+		if j.brokerFaulted() {
+			advice = ", with the broker's fault above."
+		}
+		j.find(ByBroker, "Subscribers%s lost %s of %s (%s)%s",
+			where, units.Count(m.Lost), units.Plural(m.Expected, "expected message"), units.Percent(float64(m.Lost)/float64(max(m.Expected, m.Lost))), advice)
 	}
 	if m.Corrupt > 0 && !limits.has(corrupt) {
 		j.find(ByBroker, "%s%s arrived corrupt. Look for something on the path that rewrites or truncates payloads.", units.Plural(m.Corrupt, "message"), where)

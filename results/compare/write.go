@@ -43,7 +43,7 @@ func (c *Comparison) Write(w io.Writer, format string) error {
 		for _, row := range c.Rows {
 			rows = append(rows, row.cells(func(metric string) string { return row.Subject + " " + metric }))
 		}
-		return report.Overlay(w, "Comparison: "+c.headline(), c.sentences(), rows, c.base.Runs, c.next.Runs)
+		return report.Overlay(w, c.Verdict, c.sentences(), rows, c.base.Runs, c.next.Runs)
 	default:
 		return CheckFormat(format)
 	}
@@ -119,7 +119,11 @@ func (r *Row) cells(escape func(string) string) []string {
 		p = "exact"
 	}
 	samples := fmt.Sprintf("%d+%d", r.Base.Samples, r.New.Samples)
-	return []string{escape(r.Metric), r.side(r.Base), r.side(r.New), r.changeText(), p, samples, string(r.Outcome)}
+	outcome := string(r.Outcome)
+	if r.Outcome == Shown {
+		outcome = "not judged"
+	}
+	return []string{escape(r.Metric), r.side(r.Base), r.side(r.New), r.changeText(), p, samples, outcome}
 }
 
 func (r *Row) side(s Summary) string {

@@ -31,7 +31,11 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 })
 
 // tones colours the words in a table that a reader looks for.
-var tones = map[string]string{"pass": "pass", "met": "pass", "fail": "fail", "MISSED": "fail", "diverged": "fail", "invalid": "invalid", "too few samples": "invalid"}
+var tones = map[string]string{
+	"pass": "pass", "met": "pass", "better": "pass",
+	"fail": "fail", "MISSED": "fail", "diverged": "fail", "worse": "fail",
+	"invalid": "invalid", "too few samples": "invalid", "undecided": "invalid",
+}
 
 var asciiMicroseconds = regexp.MustCompile(`(\d) us\b`)
 

@@ -208,7 +208,7 @@ func sideBySide(t *testing.T, format string, labels []string, runs ...*results.R
 func overlay(t *testing.T, text string, base, next []*results.Result) string {
 	t.Helper()
 	var out bytes.Buffer
-	if err := report.Overlay(&out, text, []string{text}, [][]string{{text, "change"}, {text, "+20%"}}, base, next); err != nil {
+	if err := report.Overlay(&out, results.Fail, []string{text}, [][]string{{text, "change"}, {text, "+20%"}}, base, next); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -300,9 +300,10 @@ func TestSparseResultsRenderWithoutNaN(t *testing.T) {
 
 func TestCapacity(t *testing.T) {
 	r := searched()
+	r.Workload.Pace, r.Workload.Speed = "matches", 30
 	for _, format := range forPeople {
-		requireAll(t, format, words(format, render(t, format, r)), "capacity is 1,200 fixtures", "41,000 msg/s, 24.6 MB/s, 1,200 live fixtures, 3 subscribers",
-			"6.5x the scenario's worst second", "Latency gave way first.", "4 1,600 10 s 1,000 2,999 76.8 ms 76.8 ms 0 fail")
+		requireAll(t, format, words(format, render(t, format, r)), "capacity is 1,200 fixtures at 30x speed", "41,000 msg/s, 24.6 MB/s, 1,200 live fixtures, 3 subscribers",
+			"6.5x the scenario's worst second", "At 1,400 fixtures: Latency gave way first.", "4 1,600 10 s 1,000 2,999 76.8 ms 76.8 ms 0 fail")
 	}
 	requireAll(t, "html", render(t, "html", r), "Latency against load", "did not pass")
 	if rows := readCSV(t, render(t, "csv", r)); rows[len(rows)-1]["load"] != "1400" || rows[len(rows)-1]["verdict"] != "fail" {
@@ -310,6 +311,8 @@ func TestCapacity(t *testing.T) {
 	}
 	r.Capacity.AtLeast, r.Capacity.LimitedBy, r.Capacity.Vary = true, results.ByGenerator, "group:mobile"
 	requireAll(t, "text", render(t, "text", r), "at least 1,200 subscribers in mobile", "tickstorm, so the broker may carry more")
+	r.Capacity.Value = 1600
+	requireAll(t, "text", render(t, "text", r), "--max, so the broker may carry more")
 }
 
 func TestSideBySideWeighsStalenessAgainstSavings(t *testing.T) {

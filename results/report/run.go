@@ -16,7 +16,7 @@ func runDocument(r *results.Result, detailed bool) document {
 	summary := section{Title: "Summary", Facts: summaryFacts(r)}
 	var capacity section
 	if r.Capacity != nil {
-		d.Headline, summary.Title = capacityHeadline(r.Capacity), cmp.Or(when(r.Capacity.Value > 0, "The confirming run"), "One of the trials")
+		d.Headline, summary.Title = capacityHeadline(r), cmp.Or(when(r.Capacity.Value > 0, "The confirming run"), "One of the trials")
 		capacity = capacitySection(r)
 	}
 	latency := section{Title: "Latency", Table: stageTable(r, detailed), Note: latencyNote(r)}
