@@ -42,10 +42,10 @@ type exchanged struct {
 	Failure string
 }
 
-// handIn is a worker's last message.
+// handIn is the first line of a worker's last message. Its result follows, if it has one, and is
+// kept outside so that it is parsed only once.
 type handIn struct {
-	Result  json.RawMessage `json:",omitempty"`
-	Failure string          // why it could not start
+	Failure string // why it could not start
 	// UncertaintyNs bounds the error of its clock against the hub's.
 	UncertaintyNs int64
 }
@@ -115,7 +115,10 @@ func startHub(o *orders, host, port string) (*hub, error) {
 }
 
 func (h *hub) close() {
-	_ = h.conn.FlushTimeout(time.Second) // so that the last workers hear that their parts arrived
+	// A worker hangs up once it has heard that its part arrived. Cut off sooner, it would report a failure.
+	for deadline := time.Now().Add(silenceLimit / 2); h.server.NumClients() > 1 && time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
+	}
 	h.conn.Close()
 	h.server.Shutdown()
 	h.server.WaitForShutdown()
@@ -154,9 +157,10 @@ func respond(m *nats.Msg, answer exchanged) {
 func (h *hub) accept(index int, m *nats.Msg) {
 	var in handIn
 	var part *results.Result
-	err := json.Unmarshal(m.Data, &in)
-	if err == nil && in.Result != nil {
-		part, err = results.Read(bytes.NewReader(in.Result))
+	first, rest, _ := bytes.Cut(m.Data, []byte("\n"))
+	err := json.Unmarshal(first, &in)
+	if err == nil && len(rest) > 0 {
+		part, err = results.Read(bytes.NewReader(rest))
 	}
 	if err != nil {
 		h.lose(index, fmt.Sprintf("handed in a result that cannot be read (%v)", err))

@@ -115,12 +115,14 @@ func (w *worker) work(outer context.Context) error {
 	part, err := w.run(ctx, connected, &in.UncertaintyNs)
 	if err != nil {
 		in.Failure = err.Error()
-	} else if in.Result, err = json.Marshal(part); err != nil {
-		return err
 	}
-	encoded, err := json.Marshal(in)
+	var message bytes.Buffer
+	encoder := json.NewEncoder(&message)
+	if err = encoder.Encode(in); err == nil && part != nil {
+		err = encoder.Encode(part)
+	}
 	if err == nil {
-		_, err = w.ask(connected, handInSubject, encoded)
+		_, err = w.ask(connected, handInSubject, message.Bytes())
 	}
 	if err != nil && part != nil && w.index != 0 {
 		return errors.Join(err, w.printResult(part))
