@@ -27,7 +27,7 @@ func AsyncAPI(config Config) ([]byte, error) {
 
 func (r *run) asyncAPI(embeddedPortUnknown bool) ([]byte, error) {
 	return asyncapi.Document(asyncapi.Run{
-		Scenario: r.scenario.Name, Region: r.config.Region, QoS: r.scenario.QoS,
+		Scenario: r.scenario.Name, Region: r.config.Region,
 		Publish: r.publishRoute.Describe(), Subscribe: r.subscribeRoute.Describe(), EmbeddedPortUnknown: embeddedPortUnknown,
 	})
 }

@@ -48,6 +48,7 @@ func parserErrors(t *testing.T, documents ...[]byte) string {
 }
 
 func TestEveryTransportsAsyncAPIPassesTheOfficialParser(t *testing.T) {
+	t.Parallel()
 	_, embedded := apiFor(t, Config{Scenario: parse(t, publishOnly)})
 	documents := [][]byte{embedded}
 	for _, scheme := range schemes.Names() {
@@ -72,6 +73,7 @@ func TestEveryTransportsAsyncAPIPassesTheOfficialParser(t *testing.T) {
 }
 
 func TestTheRunArrivesWhereItsAsyncAPISaysOnEveryBroker(t *testing.T) {
+	t.Parallel()
 	for name, start := range map[string]func(t *testing.T) (target, qos string, listen apiListener){
 		"mosquitto": func(t *testing.T) (string, string, apiListener) {
 			return "mqtt://" + testserver.Mosquitto(t).Address(), "0", listenOnMQTT
@@ -92,12 +94,13 @@ func TestTheRunArrivesWhereItsAsyncAPISaysOnEveryBroker(t *testing.T) {
 			return "redis://" + testserver.Redis(t).Address() + "?stream=odds", "1", listenOnRedisStream
 		},
 		"sqs": func(t *testing.T) (string, string, apiListener) {
-			return "sqs://key:secret@" + testserver.Moto(t).Address() + "?queue=odds", "1", listenOnSQS
+			return "sqs://key:secret@" + testserver.Moto(t).Address() + "?queue=odds&requests=1", "1", listenOnSQS
 		},
 		"pubsub": servePubSub,
 		"http":   serveHTTP,
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			target, qos, listen := start(t)
 			wantTheRunAtItsAddresses(t, Config{Scenario: parse(t, publishOnly+"qos: "+qos), Endpoints: Endpoints{Target: target}}, listen)
 		})
@@ -114,8 +117,7 @@ func listenOnKafka(t *testing.T, document apiDocument, received func([]byte)) fu
 }
 
 func listenOnAMQP(t *testing.T, document apiDocument, received func([]byte)) func() {
-	server := document.Servers["target"]
-	conn, err := amqp.Dial("amqp://guest:guest@" + server.Host)
+	conn, err := amqp.Dial("amqp://guest:guest@" + document.Servers["target"].Host)
 	noError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	channel, err := conn.Channel()
@@ -123,7 +125,7 @@ func listenOnAMQP(t *testing.T, document apiDocument, received func([]byte)) fun
 	queue, err := channel.QueueDeclare("", false, true, true, false, nil)
 	noError(t, err)
 	for _, key := range document.addresses("*") {
-		noError(t, channel.QueueBind(queue.Name, key, server.Settings["exchange"], false, nil))
+		noError(t, channel.QueueBind(queue.Name, key, document.Channels["fixtures"].Bindings.AMQP.Exchange.Name, false, nil))
 	}
 	deliveries, err := channel.Consume(queue.Name, "", true, true, false, false, nil)
 	noError(t, err)

@@ -21,17 +21,20 @@ import (
 	"github.com/tickstorm/tickstorm/bench/broker"
 )
 
-const publishOnly = "fixtures: 4\nsources: 1\nrate: 100\nwarmup: 0\nduration: 500ms\nsubscribers: 0\n"
+// publishOnly is light, because moto slows down with every message that a queue holds.
+const publishOnly = "fixtures: 1\nsports: [tennis]\nsources: 1\nrate: 40\nwarmup: 0\nduration: 500ms\nsubscribers: 0\n"
 
 type apiDocument struct {
 	Servers map[string]struct {
-		Host     string
-		Settings map[string]string `json:"x-settings"`
-		Region   string            `json:"x-region"`
+		Host   string
+		Region string `json:"x-region"`
 	}
 	Channels map[string]struct {
-		Address string
-		Servers []any
+		Address  string
+		Servers  []any
+		Bindings struct {
+			AMQP struct{ Exchange struct{ Name string } }
+		}
 	}
 	Operations map[string]struct{ Action string }
 	Components struct {
@@ -167,6 +170,13 @@ func TestAsyncAPIFollowsTheConfiguration(t *testing.T) {
 			bytes.Contains(text, []byte("s3cret")) || bytes.Contains(text, []byte("somebody")) {
 			t.Errorf("%s:\n%s", name, text)
 		}
+	}
+}
+
+func TestAsyncAPINamesTheRunsOwnExchange(t *testing.T) {
+	document, _ := apiFor(t, Config{Scenario: parse(t, publishOnly), Endpoints: Endpoints{Target: "amqp://127.0.0.1:1"}})
+	if name := document.Channels["fixtures"].Bindings.AMQP.Exchange.Name; name != "tickstorm-{runId}" {
+		t.Errorf("the exchange is %q", name)
 	}
 }
 

@@ -24,7 +24,6 @@ const FutureRunID = "futurerunid"
 // Run is what a document describes.
 type Run struct {
 	Scenario, Region string
-	QoS              int
 	// Publish and Subscribe describe the two sides, which are usually the same.
 	Publish, Subscribe transport.Description
 	// EmbeddedPortUnknown says that the target is an embedded broker that has not started.
@@ -62,6 +61,7 @@ type channel struct {
 	Servers    []reference          `json:"servers"`
 	Parameters object               `json:"parameters,omitempty"`
 	Messages   map[string]reference `json:"messages"`
+	Bindings   object               `json:"bindings,omitempty"`
 }
 
 type builder struct {
@@ -165,13 +165,13 @@ func (b *builder) channelAt(address string) *channel {
 
 func (b *builder) addChannel(name, address string, side transport.Description) *channel {
 	message := b.addMessage(side)
-	added := &channel{Address: address, Parameters: object{}, Messages: map[string]reference{"envelope": message}}
+	added := &channel{Address: address, Parameters: object{}, Messages: map[string]reference{"envelope": message}, Bindings: side.ChannelBinding}
 	for _, match := range parameterSyntax.FindAllStringSubmatch(strings.ReplaceAll(address, FutureRunID, "{runId}"), -1) {
 		added.Parameters[match[1]] = object{"description": parameterDescriptions[match[1]]}
 	}
 	operation := object{"action": "send", "channel": reference{"#/channels/" + name}}
-	if side.Name == "mqtt" {
-		operation["bindings"] = object{"mqtt": object{"qos": b.run.QoS, "retain": false}}
+	if side.OperationBinding != nil {
+		operation["bindings"] = side.OperationBinding
 	}
 	b.channels[name], b.operations["send-"+name] = added, operation
 	return added

@@ -3,26 +3,41 @@ package testserver
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
 
 const startTimeout = 2 * time.Minute
 
+// Ports come from below the range that systems deal to outgoing connections, any of which could
+// otherwise take one before a slow server has opened it.
+const firstPort, portCount = 10_000, 22_000
+
+// Each process counts from a place of its own, so that its ports differ from each other and from other processes'.
+var (
+	portOffset = rand.IntN(portCount)
+	portsDealt atomic.Int32
+)
+
 // FreePort finds a loopback port that nothing listens on.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	for range portCount {
+		port := firstPort + (portOffset+int(portsDealt.Add(1)))%portCount
+		if listener, err := net.Listen("tcp", loopback(port)); err == nil {
+			listener.Close()
+			return port
+		}
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	t.Fatal("no loopback port is free")
+	return 0
 }
 
 // Program says how to run a server.

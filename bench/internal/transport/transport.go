@@ -63,6 +63,8 @@ type Description struct {
 	// Address gives the native address that an OpenBook topic is published to. Levels that are
 	// AsyncAPI parameters, such as {fixtureId}, are kept as they are.
 	Address func(topic string) string
+	// ChannelBinding and OperationBinding are AsyncAPI's, by protocol, for what an address does not say.
+	ChannelBinding, OperationBinding map[string]any
 	// HeaderNames lists the metadata sent with each message.
 	HeaderNames []string
 }

@@ -46,6 +46,21 @@ func (w *Window) Take(want int) (int, error) {
 	return count, nil
 }
 
+// Send hands a batch to send in order, in parts as large as there is room for.
+func (w *Window) Send(batch []Message, send func(part []Message) error) error {
+	for len(batch) > 0 {
+		count, err := w.Take(len(batch))
+		if err == nil {
+			err = send(batch[:count])
+		}
+		if err != nil {
+			return err
+		}
+		batch = batch[count:]
+	}
+	return nil
+}
+
 // Ack reports that the broker acknowledged count messages published with a mark, and frees their places.
 func (w *Window) Ack(mark int64, count int) {
 	w.meter.Acked(mark, count)

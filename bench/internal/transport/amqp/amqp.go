@@ -82,7 +82,10 @@ func (b *broker) Describe() transport.Description {
 	return transport.Description{
 		Transport: results.Transport{Name: "amqp", URL: b.config.URL.String(), Guarantee: guarantee, Ordered: true, Settings: b.settings},
 		Protocol:  b.config.URL.Scheme, ProtocolVersion: "0.9.1",
-		Address:     func(topic string) string { return transport.Dotted(b.config.TopicPrefix + topic) },
+		Address: func(topic string) string { return transport.Dotted(b.config.TopicPrefix + topic) },
+		ChannelBinding: map[string]any{"amqp": map[string]any{
+			"is": "routingKey", "exchange": map[string]any{"name": b.exchange, "type": "topic", "vhost": b.vhost},
+		}},
 		HeaderNames: b.config.HeaderNames(),
 	}
 }

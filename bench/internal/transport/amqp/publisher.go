@@ -65,24 +65,19 @@ func (p *publisher) watch(confirms chan amqp091.Confirmation) {
 }
 
 func (p *publisher) Publish(batch []transport.Message, mark int64) error {
-	for len(batch) > 0 {
-		count, err := p.window.Take(len(batch))
-		if err != nil {
-			return err
-		}
+	return p.window.Send(batch, func(part []transport.Message) (err error) {
 		p.conn.socket.cork()
-		for i := 0; i < count && err == nil; i++ {
-			err = p.publishOne(batch[i], mark)
+		for i := 0; i < len(part) && err == nil; i++ {
+			err = p.publishOne(part[i], mark)
 		}
 		if err = errors.Join(err, p.conn.socket.uncork()); err != nil {
 			return p.fail(err)
 		}
 		if p.marks == nil {
-			p.window.Release(count)
+			p.window.Release(len(part))
 		}
-		batch = batch[count:]
-	}
-	return nil
+		return nil
+	})
 }
 
 func (p *publisher) publishOne(message transport.Message, mark int64) error {

@@ -44,8 +44,8 @@ func (r rabbit) manage(t *testing.T, method, path, body string, answer any) {
 	}
 }
 
-func (r rabbit) stockChannel(t testing.TB) *amqp091.Channel {
-	conn, err := amqp091.Dial("amqp://" + r.AMQP)
+func (r rabbit) stockChannel(t testing.TB, path string) *amqp091.Channel {
+	conn, err := amqp091.Dial("amqp://" + r.AMQP + path)
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	channel, err := conn.Channel()
@@ -75,7 +75,7 @@ func (r rabbit) target(t *testing.T, vhost, query string, qos ...int) conformanc
 }
 
 func (r rabbit) readHeaders(t *testing.T, config transport.Config, key string) func() map[string]string {
-	channel := r.stockChannel(t)
+	channel := r.stockChannel(t, config.URL.Path)
 	queue, err := channel.QueueDeclare("", false, true, true, false, nil)
 	must(t, err)
 	must(t, channel.QueueBind(queue.Name, key, "tickstorm-"+config.RunID, false, nil))
@@ -101,7 +101,7 @@ func TestOnRabbitMQ(t *testing.T) {
 	r := rabbit{testserver.RabbitMQ(t)}
 	for name, run := range map[string]func(*testing.T){
 		"conforms": func(t *testing.T) {
-			target := r.target(t, "%2F", "", 1, 0)
+			target := r.target(t, "conforms", "", 1, 0)
 			target.ReadHeaders = r.readHeaders
 			conformance.Run(t, target)
 		},
@@ -111,6 +111,12 @@ func TestOnRabbitMQ(t *testing.T) {
 		"own exchange":   func(t *testing.T) { conformance.RunStored(t, r.target(t, "own", "?storage=disk", 0, 1)) },
 		"named exchange": func(t *testing.T) { conformance.RunStored(t, r.target(t, "named", "?exchange=amq.topic", 1)) },
 		"whole runs":     func(t *testing.T) { wholerun.Run(t, r.target(t, "runs", "", 0, 1)) },
+		"out by MQTT": func(t *testing.T) {
+			// The MQTT port serves amq.topic of the default virtual host.
+			mqttPort := "mqtt://guest:guest@" + r.MQTT + "?version=3.1.1"
+			wholerun.Smoke(t, conformance.Target{URL: mqttPort}, 1)
+			wholerun.Smoke(t, conformance.Target{URL: "amqp://" + r.AMQP + "?exchange=amq.topic", SubscribeTo: mqttPort}, 1)
+		},
 		"refusals": func(t *testing.T) {
 			target := r.target(t, "strict", "", 0, 1)
 			r.manage(t, http.MethodPut, "users/visitor", `{"password":"pass","tags":""}`, nil)
@@ -136,7 +142,7 @@ func BenchmarkBesideBareClient(b *testing.B) {
 	for qos := range 2 {
 		b.Run(fmt.Sprint("qos", qos), func(b *testing.B) {
 			wholerun.Compare(b, conformance.Target{URL: "amqp://" + r.AMQP + "?exchange=amq.topic"}, qos, func(payload []byte, count int) float64 {
-				channel, key, began := r.stockChannel(b), transport.Dotted(wholerun.Topic), time.Now()
+				channel, key, began := r.stockChannel(b, ""), transport.Dotted(wholerun.Topic), time.Now()
 				if qos == 1 {
 					must(b, channel.Confirm(false))
 				}

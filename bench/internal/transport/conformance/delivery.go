@@ -200,31 +200,27 @@ func checkCleanUp(t *trial) {
 	if t.Inventory == nil {
 		t.Skip("the transport creates no queues, streams or topics")
 	}
-	inventory := func() (items []string) {
-		t.outside(func() { items = t.Inventory(t.T) })
-		return items
-	}
 	without := func(items, others []string) []string {
 		return slices.DeleteFunc(items, func(item string) bool { return slices.Contains(others, item) })
 	}
-	before := inventory()
+	before := t.inventory()
 	out, in := t.roundTrip()
-	created := without(inventory(), before)
+	created := without(t.inventory(), before)
 	t.outside(func() {
 		for _, item := range created {
 			t.Plant(t.T, item)
 		}
 	})
-	kept := without(inventory(), created)
+	kept := without(t.inventory(), created)
 	out.Close()
 	in.Close()
 	t.must(t.subscribing.Close(t.bounded()))
 	t.must(t.publishing.Close(t.bounded()))
-	if !eventually(func() bool { return len(without(inventory(), kept)) == 0 }) {
-		t.Errorf("left behind: %v", without(inventory(), kept))
+	if !eventually(func() bool { return len(without(t.inventory(), kept)) == 0 }) {
+		t.Errorf("left behind: %v", without(t.inventory(), kept))
 	}
 	// What an earlier check left to expire may have gone by itself, so look only at what was planted.
-	if gone := without(without(kept, before), inventory()); len(gone) > 0 {
+	if gone := without(without(kept, before), t.inventory()); len(gone) > 0 {
 		t.Errorf("removed though not created: %v", gone)
 	}
 }

@@ -37,6 +37,10 @@ func (t *trial) expectFailure(err error, words string) {
 // firstUse is the error that a new publisher meets, which some transports see only on sending.
 func (t *trial) firstUse(ctx context.Context) error {
 	t.open()
+	return t.publishError(ctx)
+}
+
+func (t *trial) publishError(ctx context.Context) error {
 	client, message := t.client(), t.message("f", 0)
 	return t.await(background(func() error {
 		out, err := t.publishing.Publisher(ctx, client, new(Meter))
@@ -48,14 +52,16 @@ func (t *trial) firstUse(ctx context.Context) error {
 	}), "the publisher to fail")
 }
 
+// subscribeError is the same for a subscriber, which may see it only on receiving.
 func (t *trial) subscribeError(ctx context.Context) error {
 	client := t.client()
 	return t.await(background(func() error {
 		in, err := t.subscribing.Subscriber(ctx, client, transport.Subscription{Filters: []string{t.everything()}})
-		if err == nil {
-			in.Close()
+		if err != nil {
+			return err
 		}
-		return err
+		defer in.Close()
+		return in.Receive(func([]transport.Delivery) {})
 	}), "the subscriber to fail")
 }
 

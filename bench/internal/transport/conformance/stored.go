@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"context"
 	"errors"
 	"net/url"
 	"slices"
@@ -48,9 +47,16 @@ func checkEarlierRun(t *trial) {
 }
 
 func (t *trial) inventory() (items []string) {
-	t.outside(func() { items = t.Inventory(t.T) })
-	slices.Sort(items)
+	t.outside(func() { items = t.Holdings(t.T) })
 	return items
+}
+
+// Holdings is the Inventory in order, or nothing if the transport creates nothing.
+func (target Target) Holdings(t *testing.T) []string {
+	if target.Inventory == nil {
+		return nil
+	}
+	return slices.Sorted(slices.Values(target.Inventory(t)))
 }
 
 func (t *trial) expectInventory(want []string) {
@@ -126,30 +132,12 @@ func ExpectRefusals(t *testing.T, target Target, login transport.Login, publishW
 		t.open()
 		t.Login = login
 		ctx := t.bounded()
-		for words, err := range map[string]error{publishWords: t.tryPublishing(ctx), subscribeWords: t.tryReceiving(ctx)} {
+		for words, err := range map[string]error{publishWords: t.publishError(ctx), subscribeWords: t.subscribeError(ctx)} {
 			if t.expectFailure(err, words); !errors.Is(err, transport.ErrRefused) {
 				t.Errorf("%q is not a refusal", err)
 			}
 		}
 	}}})
-}
-
-func (t *trial) tryPublishing(ctx context.Context) error {
-	out, err := t.publishing.Publisher(ctx, t.client(), new(Meter))
-	if err != nil {
-		return err
-	}
-	defer out.Close()
-	return errors.Join(out.Publish([]transport.Message{t.message("f", 0)}, 0), out.Flush(ctx))
-}
-
-func (t *trial) tryReceiving(ctx context.Context) error {
-	in, err := t.subscribing.Subscriber(ctx, t.client(), transport.Subscription{Filters: []string{t.everything()}})
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	return t.await(background(func() error { return in.Receive(func([]transport.Delivery) {}) }), "Receive to fail")
 }
 
 // Unbuildable is a URL and QoS that a transport must refuse, with an error that has the given words.

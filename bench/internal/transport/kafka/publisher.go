@@ -69,18 +69,13 @@ func (c *cluster) Publisher(ctx context.Context, client transport.Client, meter 
 }
 
 func (p *publisher) Publish(batch []transport.Message, mark int64) error {
-	for len(batch) > 0 {
-		count, err := p.window.Take(len(batch))
-		if err != nil {
-			return err
-		}
-		packed := p.pack(batch[:count], mark)
-		for i := range count {
+	return p.window.Send(batch, func(part []transport.Message) error {
+		packed := p.pack(part, mark)
+		for i := range part {
 			p.conn.Produce(context.Background(), &packed.records[i], packed.promise)
 		}
-		batch = batch[count:]
-	}
-	return nil
+		return nil
+	})
 }
 
 func (p *publisher) pack(batch []transport.Message, mark int64) *parcel {

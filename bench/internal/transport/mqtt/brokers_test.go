@@ -5,6 +5,7 @@ package mqtt
 import (
 	"fmt"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -15,6 +16,7 @@ import (
 )
 
 func TestConformsOnMosquitto(t *testing.T) {
+	t.Parallel()
 	login, passwords := transport.Login{User: "load", Password: "right"}, testserver.WriteFile(t, "passwords", "")
 	must(t, exec.Command("mosquitto_passwd", "-b", passwords, login.User, login.Password).Run())
 	webSocketPort := testserver.FreePort(t)
@@ -28,17 +30,22 @@ func TestConformsOnMosquitto(t *testing.T) {
 		"ws": {New: New, URL: "ws://" + gateway, SecureURL: "wss://" + gateway, QoS: []int{1}},
 	} {
 		target.Login, target.ChecksLogin = login, true
-		t.Run(name, func(t *testing.T) { conformance.Run(t, target) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			conformance.Run(t, target)
+		})
 	}
 }
 
 func TestPersistentSessionsOnMosquitto(t *testing.T) {
+	t.Parallel()
 	url := "mqtt://" + testserver.Mosquitto(t).Address()
 	forBothClients(t, func(t *testing.T, client string) { checkPersistentSession(t, url, 2, client) })
 	t.Run("3.1.1", func(t *testing.T) { checkPersistentSession(t, url+"?version=3.1.1", 1, "") })
 }
 
 func TestMosquittosAccessRulesAreNamed(t *testing.T) {
+	t.Parallel()
 	url := "mqtt://" + testserver.Mosquitto(t, "acl_file "+testserver.WriteFile(t, "rules", "topic read #\n")).Address()
 	forBothClients(t, func(t *testing.T, client string) {
 		out, _ := publisherOn(t, open(t, url, 1, client))
@@ -47,6 +54,7 @@ func TestMosquittosAccessRulesAreNamed(t *testing.T) {
 }
 
 func TestMosquittoCanBeKilledAndRejoined(t *testing.T) {
+	t.Parallel()
 	mosquitto := testserver.Mosquitto(t)
 	opened := open(t, "mqtt://"+mosquitto.Address(), 1, "")
 	persistent := transport.Subscription{Filters: wholeFeed.Filters, Persistent: true}
@@ -65,7 +73,8 @@ func expectVersionHint(t *testing.T, address string) {
 	expectRefusal(t, err, "?version=3.1.1")
 }
 
-func TestConformsOnTheMQTTPortOfNATS(t *testing.T) {
+// StartNATS returns the address of a new server's MQTT port. The external tests use it too.
+func StartNATS(t *testing.T) (address string) {
 	port := testserver.FreePort(t)
 	nats, err := server.NewServer(&server.Options{
 		ServerName: "test", Host: "127.0.0.1", Port: server.RANDOM_PORT, NoLog: true, NoSigs: true,
@@ -73,12 +82,17 @@ func TestConformsOnTheMQTTPortOfNATS(t *testing.T) {
 	})
 	must(t, err)
 	nats.Start()
-	defer nats.WaitForShutdown()
-	defer nats.Shutdown()
+	t.Cleanup(nats.WaitForShutdown)
+	t.Cleanup(nats.Shutdown)
 	if !nats.ReadyForConnections(patience) {
 		t.Fatal("the server did not start")
 	}
-	address := fmt.Sprint("127.0.0.1:", port)
+	return fmt.Sprint("127.0.0.1:", port)
+}
+
+func TestConformsOnTheMQTTPortOfNATS(t *testing.T) {
+	t.Parallel()
+	address := StartNATS(t)
 	expectVersionHint(t, address)
 	onNATS := target(address, "?version=3.1.1")
 	onNATS.Except = map[string]string{"Shared": "NATS has no shared MQTT subscriptions", "OddIDs": "NATS refuses spaces in topics"}
@@ -86,10 +100,16 @@ func TestConformsOnTheMQTTPortOfNATS(t *testing.T) {
 }
 
 func TestConformsOnTheMQTTPortOfRabbitMQ(t *testing.T) {
-	onRabbit := target(testserver.RabbitMQ(t).MQTT, "?version=3.1.1")
+	t.Parallel()
+	address := testserver.RabbitMQ(t).MQTT
+	onRabbit := target(address, "?version=3.1.1")
 	onRabbit.Login, onRabbit.ChecksLogin, onRabbit.QoS = transport.Login{User: "guest", Password: "guest"}, true, []int{0, 1}
 	onRabbit.Except = map[string]string{"Shared": "RabbitMQ has no shared MQTT subscriptions", "OddIDs": "RabbitMQ takes dots and stars in topics for its own"}
 	conformance.Run(t, onRabbit)
+	if _, err := open(t, "mqtt://"+address, 0, "").Publisher(bounded(t), transport.Client{ID: "out", Login: onRabbit.Login}, new(conformance.Meter)); err != nil &&
+		!strings.Contains(err.Error(), "?version=3.1.1") {
+		t.Errorf("version 5 failed without a hint: %v", err)
+	}
 	_, err := open(t, onRabbit.URL, 2, "").Subscriber(bounded(t), transport.Client{ID: "in", Login: onRabbit.Login}, wholeFeed)
 	expectRefusal(t, err, "grants only QoS 1")
 }

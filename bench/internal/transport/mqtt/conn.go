@@ -56,7 +56,7 @@ func (b *broker) connect(ctx context.Context, session *session, meter transport.
 	})
 	switch {
 	case err != nil:
-		return nil, c.end(b.dialer.ExplainGreeting(err, "MQTT "+b.settings["version"]))
+		return nil, c.end(b.greetingError(err))
 	case connack.ReasonCode != 0:
 		return nil, c.end(b.loginError(session.client, connack.ReasonCode))
 	}

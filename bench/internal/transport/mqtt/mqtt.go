@@ -104,10 +104,11 @@ func (b *broker) Describe() transport.Description {
 			Name: "mqtt", URL: b.config.URL.String(), Guarantee: guarantees[b.qos],
 			Ordered: true, ExactlyOnce: b.qos == 2, Settings: settings,
 		},
-		Protocol:        schemes[b.config.URL.Scheme].protocol,
-		ProtocolVersion: settings["version"],
-		Address:         func(topic string) string { return b.config.TopicPrefix + topic },
-		HeaderNames:     b.config.HeaderNames(),
+		Protocol:         schemes[b.config.URL.Scheme].protocol,
+		ProtocolVersion:  settings["version"],
+		Address:          func(topic string) string { return b.config.TopicPrefix + topic },
+		OperationBinding: map[string]any{"mqtt": map[string]any{"qos": b.qos, "retain": false}},
+		HeaderNames:      b.config.HeaderNames(),
 	}
 }
 

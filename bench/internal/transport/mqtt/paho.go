@@ -50,7 +50,7 @@ func (c *pahoConn) connect(ctx context.Context, b *broker, session *session, con
 	case connack != nil && connack.ReasonCode != 0:
 		err = b.loginError(client, connack.ReasonCode)
 	case err != nil:
-		err = b.dialer.ExplainGreeting(err, "MQTT 5")
+		err = b.greetingError(err)
 	default:
 		c.granted = pahoGrant(connack)
 		err = b.checkQoS(c.granted)

@@ -1,7 +1,9 @@
 package mqtt
 
 import (
+	"errors"
 	"fmt"
+	"io"
 
 	"github.com/tickstorm/tickstorm/bench/internal/mqttwire"
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
@@ -69,6 +71,15 @@ func (b *broker) reasonError(what string, code byte) error {
 		errorf = transport.Refusedf
 	}
 	return errorf("%s %s: %s", b.dialer.Address, what, reasonText(code))
+}
+
+// greetingError suggests 3.1.1 after a plain hang-up, which is how RabbitMQ before 3.13 turns down version 5.
+func (b *broker) greetingError(err error) error {
+	explained := b.dialer.ExplainGreeting(err, "MQTT "+b.settings["version"])
+	if b.version == mqttwire.V5 && errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w; an older broker needs ?version=3.1.1", explained)
+	}
+	return explained
 }
 
 func (b *broker) loginError(client transport.Client, code byte) error {

@@ -184,33 +184,3 @@ func TestTLSStartsWhenTheServerAsks(t *testing.T) {
 	_, err = open(t, f.url, transport.Config{}).Subscriber(t.Context(), adminClient, wholeFeed)
 	expectRefusal(t, err, "unknown authority")
 }
-
-// BenchmarkPublish sends constant bytes. The bare loops are what nats bench does.
-func BenchmarkPublish(b *testing.B) {
-	batch, subject := numbered(1, 100, 600), transport.Dotted(testTopic)
-	for qos, mode := range []string{"core", "jetstream"} {
-		f := startServer(b, server.Options{JetStream: true})
-		out := publisherOn(b, open(b, f.url, transport.Config{QoS: qos}), adminClient)
-		b.Run(mode+"/tickstorm", func(b *testing.B) {
-			for left := b.N; left > 0; left -= len(batch) {
-				must(b, out.Publish(batch[:min(left, len(batch))], 0))
-			}
-			must(b, errors.Join(out.Flush(b.Context()), out.(*publisher).conn.client.FlushTimeout(patience)))
-		})
-		b.Run(mode+"/nats.go", func(b *testing.B) {
-			for range b.N {
-				var err error
-				if qos == 0 {
-					err = f.client.Publish(subject, batch[0].Payload)
-				} else {
-					_, err = f.api.PublishAsync(subject, batch[0].Payload, jetstream.WithStallWait(patience))
-				}
-				if err != nil {
-					b.Fatal(err)
-				}
-			}
-			<-f.api.PublishAsyncComplete()
-			must(b, f.client.FlushTimeout(patience))
-		})
-	}
-}

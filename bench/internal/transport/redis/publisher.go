@@ -38,8 +38,10 @@ func (e replyError) Error() string { return string(e) }
 func (replyError) RedisError()     {}
 
 func (s *server) Publisher(ctx context.Context, client transport.Client, meter transport.Meter) (transport.Publisher, error) {
-	if err := s.ensureStream(ctx); err != nil {
-		return nil, err
+	if s.stream != "" && !s.existing {
+		if err := s.administer(ctx, func(admin *connection) error { return s.ensureStream(ctx, admin) }); err != nil {
+			return nil, err
+		}
 	}
 	conn, err := s.connect(ctx, client.Login, meter, func(c *connection) error {
 		if err := c.Ping(ctx).Err(); !goredis.HasErrorPrefix(err, "NOPERM") { // that too proves the login
@@ -73,22 +75,17 @@ func (p *publisher) step() string {
 }
 
 func (p *publisher) Publish(batch []transport.Message, mark int64) error {
-	for len(batch) > 0 {
-		count, err := p.window.Take(len(batch))
-		if err != nil {
-			return err
-		}
+	return p.window.Send(batch, func(part []transport.Message) error {
 		p.frames = p.frames[:0]
-		for _, message := range batch[:count] {
+		for _, message := range part {
 			p.appendCommand(message)
 		}
-		p.owed <- span{mark, count}
+		p.owed <- span{mark, len(part)}
 		if _, err := p.conn.socket.Write(p.frames); err != nil {
 			return p.window.Fail(explain(err, p.step()))
 		}
-		batch = batch[count:]
-	}
-	return nil
+		return nil
+	})
 }
 
 func (p *publisher) appendCommand(message transport.Message) {

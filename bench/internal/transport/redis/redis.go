@@ -33,9 +33,7 @@ type server struct {
 	maxLength, atOnce int
 
 	ownedStreams, ownedGroups transport.Owned
-
-	mu          sync.Mutex
-	streamReady bool
+	creating                  sync.Mutex
 }
 
 // New builds the transport for redis:// and rediss://. The URL's path is the database's number.

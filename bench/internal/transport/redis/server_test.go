@@ -5,7 +5,9 @@ package redis_test
 import (
 	"bytes"
 	"encoding/csv"
+	"errors"
 	"net"
+	"net/url"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -85,6 +87,25 @@ func TestNamedStreamIsLeftAsItWas(t *testing.T) {
 	conformance.RunStored(t, target)
 }
 
+func TestAStreamThatTheServerForgotIsMadeAgainAndRemoved(t *testing.T) {
+	t.Parallel()
+	target, stock := start(t, "", 1)
+	address, err := url.Parse(target.URL)
+	must(t, err)
+	opened, err := redis.New(transport.Config{URL: address, QoS: 1, RunID: "run", Login: target.Login})
+	must(t, err)
+	for range 2 {
+		must(t, stock.FlushDB(t.Context()).Err())
+		out, err := opened.Publisher(t.Context(), transport.Client{Login: target.Login}, new(conformance.Meter))
+		must(t, err)
+		must(t, errors.Join(out.Publish([]transport.Message{{Payload: []byte("{}")}}, 0), out.Flush(t.Context()), out.Close()))
+	}
+	must(t, opened.Close(t.Context()))
+	if left := target.Inventory(t); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
 func TestNamesRefusals(t *testing.T) {
 	t.Parallel()
 	visitor := transport.Login{User: "visitor", Password: "pass"}
@@ -111,7 +132,7 @@ func BenchmarkBesideRedisBenchmark(b *testing.B) {
 			address := testserver.Redis(b).Address()
 			host, port, _ := net.SplitHostPort(address)
 			wholerun.Compare(b, conformance.Target{URL: "redis://" + address}, qos, func(payload []byte, count int) float64 {
-				options := []string{"-h", host, "-p", port, "-c", "1", "-P", "100", "-n", strconv.Itoa(count), "--csv"}
+				options := []string{"-h", host, "-p", port, "-c", "1", "-P", "1000", "-n", strconv.Itoa(count), "--csv"}
 				output, err := exec.CommandContext(b.Context(), "redis-benchmark", slices.Concat(options, command, []string{string(payload)})...).Output()
 				must(b, err)
 				rows, err := csv.NewReader(bytes.NewReader(output)).ReadAll()

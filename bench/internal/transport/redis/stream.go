@@ -19,31 +19,28 @@ func (s *server) administer(ctx context.Context, job func(*connection) error) er
 	return err
 }
 
-// ensureStream creates the run's stream, unless another of its workers has.
-func (s *server) ensureStream(ctx context.Context) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stream == "" || s.existing || s.streamReady {
+// ensureStream creates the run's stream, unless another of its workers has. It looks every time,
+// because a restarted server has usually forgotten it.
+func (s *server) ensureStream(ctx context.Context, admin *connection) error {
+	step := "open stream " + s.stream
+	if found, err := admin.Exists(ctx, s.stream).Result(); found > 0 || err != nil {
+		return explain(err, step)
+	}
+	if s.existing {
+		return transport.Refusedf("Redis has no stream %s", s.stream)
+	}
+	s.creating.Lock()
+	defer s.creating.Unlock()
+	// Only a group can make an empty stream. Whoever makes this one is the stream's creator.
+	claimed := s.ownedStreams.Add(s.stream)
+	err := admin.XGroupCreateMkStream(ctx, s.stream, "creator", "$").Err()
+	if _, answered := errors.AsType[goredis.Error](err); answered && claimed {
+		s.ownedStreams.Forget(s.stream)
+	}
+	if groupExists(err) {
 		return nil
 	}
-	err := s.administer(ctx, func(admin *connection) error {
-		step := "create stream " + s.stream
-		if found, err := admin.Exists(ctx, s.stream).Result(); found > 0 || err != nil {
-			return explain(err, step)
-		}
-		// Only a group can make an empty stream. Whoever makes this one is the stream's creator.
-		s.ownedStreams.Add(s.stream)
-		err := admin.XGroupCreateMkStream(ctx, s.stream, "creator", "$").Err()
-		if _, answered := errors.AsType[goredis.Error](err); answered {
-			s.ownedStreams.Forget(s.stream)
-		}
-		if groupExists(err) {
-			return nil
-		}
-		return explain(err, step)
-	})
-	s.streamReady = err == nil
-	return err
+	return explain(err, "create stream "+s.stream)
 }
 
 func groupExists(err error) bool { return goredis.HasErrorPrefix(err, "BUSYGROUP") }
@@ -51,12 +48,10 @@ func groupExists(err error) bool { return goredis.HasErrorPrefix(err, "BUSYGROUP
 // prepareGroup starts a consumer group at the end of the stream. One that is shared or persistent
 // keeps its place if it is already there.
 func (s *server) prepareGroup(ctx context.Context, admin *connection, group string, subscription transport.Subscription) error {
-	step := "create a consumer group on stream " + s.stream
-	if found, err := admin.Exists(ctx, s.stream).Result(); err != nil {
-		return explain(err, step)
-	} else if found == 0 {
-		return transport.Refusedf("Redis has no stream %s", s.stream)
+	if err := s.ensureStream(ctx, admin); err != nil {
+		return err
 	}
+	step := "create a consumer group on stream " + s.stream
 	if subscription.Share == "" && !subscription.Persistent {
 		if err := admin.XGroupDestroy(ctx, s.stream, group).Err(); err != nil {
 			return explain(err, step)
@@ -103,9 +98,6 @@ type streamSubscriber struct {
 }
 
 func (s *server) readStream(ctx context.Context, client transport.Client, subscription transport.Subscription) (transport.Subscriber, error) {
-	if err := s.ensureStream(ctx); err != nil {
-		return nil, err
-	}
 	group := s.config.RunName(namePunctuation) + subscription.ReaderSuffix(client)
 	if err := s.administer(ctx, func(admin *connection) error { return s.prepareGroup(ctx, admin, group, subscription) }); err != nil {
 		return nil, err

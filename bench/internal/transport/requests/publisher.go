@@ -72,15 +72,10 @@ func NewPublisher(limits Limits, meter transport.Meter, send Send, release func(
 
 // Publish copies the batch and hands it to the senders.
 func (p *Publisher) Publish(batch []transport.Message, mark int64) error {
-	for len(batch) > 0 {
-		count, err := p.window.Take(len(batch))
-		if err != nil {
-			return err
-		}
-		p.enqueue(batch[:count], mark)
-		batch = batch[count:]
-	}
-	return nil
+	return p.window.Send(batch, func(part []transport.Message) error {
+		p.enqueue(part, mark)
+		return nil
+	})
 }
 
 func (p *Publisher) enqueue(batch []transport.Message, mark int64) {

@@ -29,7 +29,7 @@ func TestBadURLsGetAHintAndNeverShowTheSecret(t *testing.T) {
 		"mqqt://u:s3cret@host": `unknown URL scheme "mqqt"`, "mqtt://u:s3cret@::1:1883": "brackets",
 		"mqtt://u:s3cret/x@host": "percent-encode", "mqtt://u:12?s3cret@host": "percent-encode", "mqtt://u:12#s3cret@host": "percent-encode",
 		"mqtt://u:s3cret%zz@host": "malformed", "mqtt://u:s3cret": "malformed", "mqtt://u:s3cret@[::1": "malformed",
-		"mqtt://u:s3cret@": "no host", "mqtt://u:s3cret@host:70000": "port",
+		"mqtt://u:s3cret@": "no host", "mqtt://u:s3cret@host:70000": "port", "kafka://u:s3cret@a:9092,b:9092": "one host",
 	} {
 		if _, _, err := ParseURL(raw); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%q: %v, want %q", raw, err, want)

@@ -52,6 +52,9 @@ func checkShape(raw string) error {
 		}
 	}
 	host := authority[strings.LastIndexByte(authority, '@')+1:]
+	if strings.Contains(host, ",") {
+		return errors.New("a URL takes one host: give any one node of the cluster")
+	}
 	if strings.Count(host, ":") > 1 && !strings.HasPrefix(host, "[") {
 		return errors.New("an IPv6 address in a URL needs brackets, as in " + scheme + "://[::1]:port")
 	}

@@ -103,7 +103,7 @@ func (e *endpoint) explainStatus(code int, step string) error {
 
 func refuseShare(subscription transport.Subscription) error {
 	if subscription.Share != "" {
-		return transport.Refusedf("a gateway sends every subscriber the whole feed, so group %q cannot be shared", subscription.Share)
+		return transport.Refusedf("a gateway sends every subscriber the whole feed, so a group cannot be shared")
 	}
 	return nil
 }

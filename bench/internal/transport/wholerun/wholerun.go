@@ -100,10 +100,10 @@ func aim(config bench.Config, target conformance.Target) bench.Config {
 // run also checks that the run leaves the broker as it found it, and its password out of the result.
 func run(ctx context.Context, t *testing.T, target conformance.Target, config bench.Config) *results.Result {
 	t.Helper()
-	before := slices.Sorted(slices.Values(target.Inventory(t)))
+	before := target.Holdings(t)
 	result, err := bench.Run(ctx, aim(config, target))
 	must(t, err)
-	if after := slices.Sorted(slices.Values(target.Inventory(t))); !slices.Equal(after, before) {
+	if after := target.Holdings(t); !slices.Equal(after, before) {
 		t.Errorf("the broker held %v, and now holds %v", before, after)
 	}
 	saved, err := json.Marshal(result)
