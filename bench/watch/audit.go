@@ -33,6 +33,8 @@ type auditor struct {
 	sizes, latencies *results.Recorder
 	second, inSecond int64
 	kinds            map[kind]int64
+	busySince        time.Time
+	busy             time.Duration
 
 	publishers      map[uint64]*publisher
 	recent, earlier map[uint64]*fixture
@@ -112,6 +114,21 @@ func (a *auditor) recall(payload []byte) {
 		if p := a.publisherOf(header, a.report.StartedAt); p != nil {
 			p.learnHeartbeat(a.factsOf(header, &said))
 		}
+	}
+}
+
+// worked notes a span spent auditing and recording, when nothing could be read. Spans are summed a
+// second at a time, since a broker drops messages during a peak however idle the rest is.
+func (a *auditor) worked(from, to time.Time) {
+	if from.Sub(a.busySince) > time.Second {
+		a.busySince, a.busy = from, 0
+	}
+	a.busy += to.Sub(from)
+	if span := to.Sub(a.busySince); span >= time.Second {
+		if a.busy > span*9/10 {
+			a.report.OverloadedNs += int64(span)
+		}
+		a.busySince, a.busy = to, 0
 	}
 }
 

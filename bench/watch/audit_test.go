@@ -143,6 +143,29 @@ func TestAFeedThatStopsMissesItsHeartbeat(t *testing.T) {
 	}
 }
 
+func TestAnOverloadedWatchDoesNotBlameTheFeedForGaps(t *testing.T) {
+	for _, c := range []struct {
+		busy time.Duration // of every ten milliseconds
+		last string
+		want results.Verdict
+	}{
+		{8 * time.Millisecond, "odds/change", results.Fail},
+		{9500 * time.Microsecond, "odds/change", results.Invalid},
+		{9500 * time.Microsecond, "score/change", results.Fail},
+	} {
+		s := newScript(wholeFeed)
+		for range 300 {
+			s.send("odds/change", tick)
+			s.worked(s.now, s.now.Add(c.busy))
+		}
+		s.sequence++
+		s.send(c.last, tick)
+		if r := s.finish(s.now.Add(time.Minute)); r.Verdict != c.want {
+			t.Errorf("busy %v, then %s: got %s, %v, %q", c.busy, c.last, r.Verdict, r.Violations, r.Notes)
+		}
+	}
+}
+
 func TestAFilterMakesNoGapsOrSilence(t *testing.T) {
 	s := newScript([]string{"openbook/v1/+/+/fixture/F1/#"})
 	s.heartbeat = time.Second

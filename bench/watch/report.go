@@ -13,6 +13,7 @@ import (
 // Report is the outcome of an audit.
 type Report struct {
 	// Verdict is Fail on any violation, or else Invalid when nothing came or the watch was cut short.
+	// Gaps and silences alone are Invalid too, if the watch was overloaded and may have caused them.
 	Verdict    results.Verdict `json:"verdict"`
 	Violations []Violation     `json:"violations"`
 	Notes      []string        `json:"notes"` // what the figures rest on, and what was not checked
@@ -20,6 +21,8 @@ type Report struct {
 	Filters   []string  `json:"filters"`
 	StartedAt time.Time `json:"startedAt"`
 	WindowNs  int64     `json:"windowNs"`
+	// OverloadedNs is how long the watch itself was over 90% busy.
+	OverloadedNs int64 `json:"overloadedNs"`
 
 	Messages     int64            `json:"messages"`
 	PayloadBytes int64            `json:"payloadBytes"`
@@ -106,9 +109,12 @@ func (a *auditor) finish(end time.Time) *Report {
 	r.Sizes.P50Bytes, _ = sizes.Percentile(50)
 	r.Sizes.P99Bytes, _ = sizes.Percentile(99)
 	r.addNotes()
+	isTheFeeds := func(v Violation) bool { return r.OverloadedNs == 0 || v.Rule != Gap && v.Rule != MissedHeartbeat }
 	switch {
-	case len(r.Violations) > 0:
+	case slices.ContainsFunc(r.Violations, isTheFeeds):
 		r.Verdict = results.Fail
+	case len(r.Violations) > 0:
+		r.Verdict = results.Invalid
 	case r.Messages == 0:
 		r.Verdict, r.Violations = results.Invalid, []Violation{}
 	default:
@@ -124,6 +130,8 @@ func (r *Report) addNotes() {
 		}
 	}
 	note(r.Messages == 0, "No message came, so nothing was checked. Check the URL, the filters and the topic prefix.")
+	note(r.OverloadedNs > 0, "The watch could not keep up for %v, so latency, gaps and silences may be its own. Use --filter, or a less busy machine.",
+		time.Duration(r.OverloadedNs).Round(time.Second))
 	note(r.Latency.Count() > 0, "Latency rests on two clocks, the publisher's and this machine's, and on the precision of datePublished, which is %v.",
 		time.Duration(r.TimestampPrecisionNs))
 	note(r.FromTheFuture > 0, "Messages that arrived before their datePublished, and count as no latency: %d. The clocks differ by at least %v.",

@@ -72,6 +72,7 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 				stop()
 			}
 		}
+		audit.worked(at, time.Now())
 	})
 	report := audit.finish(time.Now())
 	if err = cmp.Or(recordErr, err); err != nil {

@@ -32,8 +32,8 @@ func newWatchCommand() *cobra.Command {
 		Long: `Subscribe to an OpenBook feed and audit it: rates, sizes, latency, duplicates, order, gaps,
 heartbeats, lifecycle rules and topics. It publishes nothing.
 
-Exit codes: 0 no violation, 1 violations, 2 could not start, 3 nothing came or the connection was
-lost, 130 ended by Ctrl-C.`,
+Exit codes: 0 no violation, 1 violations, 2 could not start, 3 nothing came, the connection was
+lost or the watch fell behind, 130 ended by Ctrl-C.`,
 		Example: `  tickstorm watch --subscribe-to mqtt://127.0.0.1:1883 --duration 1m
 
   # Record the soccer, to replay it with "tickstorm run --replay soccer.jsonl"

@@ -71,7 +71,7 @@ func (f *fixture) fixtureDocument() *openbook.Fixture {
 	if len(f.entrants) == 2 {
 		fixture.Name = f.entrants[0].Name + " v " + f.entrants[1].Name
 	} else {
-		fixture.Name = l.summary.Name + ", race " + strconv.Itoa(f.timeline.generation%racesOnACard+1)
+		fixture.Name = l.summary.Name + ", race " + strconv.Itoa(f.generation%racesOnACard+1)
 	}
 	return fixture
 }
