@@ -135,27 +135,28 @@ func read(in io.Reader, knownBytes int64) (*Result, error) {
 		return nil, errTooLarge
 	}
 	// Editors add byte order marks, and PowerShell redirects output as UTF-16.
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxFileBytes {
-		return nil, errTooLarge
-	}
+	text := &io.LimitedReader{R: transform.NewReader(in, unicode.BOMOverride(transform.Nop)), N: maxFileBytes + 1}
 	var saved struct {
 		Result
 		Messages *Messages `json:"messages"` // to tell a result from other JSON with a format
 	}
-	err = json.Unmarshal(data, &saved)
+	decoder := json.NewDecoder(text) // which gives up on a huge file of another kind at its start
+	err := decoder.Decode(&saved)
 	switch syntax, broken := errors.AsType[*json.SyntaxError](err); {
+	case text.N == 0:
+		return nil, errTooLarge
 	case broken:
 		return nil, fmt.Errorf("%w: at byte %d: %w", ErrNotResult, syntax.Offset, err)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("%w: it ends early, at byte %d", ErrNotResult, maxFileBytes+1-text.N)
 	case saved.Format > Format:
 		return nil, fmt.Errorf("result format %d is newer than this tickstorm reads (%d); upgrade tickstorm", saved.Format, Format)
 	case saved.Format > 0 && err != nil:
 		return nil, fmt.Errorf("damaged result: %w", err)
 	case saved.Format < 1 || saved.Messages == nil:
 		return nil, fmt.Errorf(`%w: it lacks "format" or "messages"`, ErrNotResult)
+	case decoder.More():
+		return nil, fmt.Errorf("more follows the result at byte %d; keep one result to a file", decoder.InputOffset())
 	case !slices.Contains([]Verdict{Pass, Fail, Invalid, ""}, saved.Verdict): // a worker's part is not judged
 		return nil, fmt.Errorf("damaged result: the verdict %.40q is not pass, fail or invalid", saved.Verdict)
 	}

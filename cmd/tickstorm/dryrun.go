@@ -15,6 +15,7 @@ type plan struct {
 	Label string `json:"label,omitempty"`
 	*bench.Outline
 	Scenario *scenarios.Scenario `json:"scenario"`
+	replays  bool
 }
 
 func showPlans(w io.Writer, jobs []job, asJSON bool) error {
@@ -25,7 +26,7 @@ func showPlans(w io.Writer, jobs []job, asJSON bool) error {
 		if err != nil {
 			return job.explain(err)
 		}
-		p := plan{job.label, outline, job.config.Scenario}
+		p := plan{job.label, outline, job.config.Scenario, job.config.Replay != nil}
 		plans, texts = append(plans, p), append(texts, p.text())
 	}
 	switch {
@@ -58,7 +59,7 @@ func (p plan) text() string {
 	}
 	row("Scenario", strings.TrimSpace(s.Name+" "+p.Label))
 	length := s.Duration.String()
-	if s.Duration == bench.WholeRecording {
+	if p.replays && s.Duration == bench.WholeRecording {
 		length = "the whole recording"
 	}
 	row("Length", fmt.Sprintf("%s after a warm-up of %v", length, s.Warmup))

@@ -11,6 +11,8 @@ import (
 // tailBytes is how much of a failed command's output goes into the error.
 const tailBytes = 2000
 
+var errTooMuchOutput = fmt.Errorf("it printed more than %d MiB", maxInputBytes>>20)
+
 // Shell makes a Command of a line for sh, or for cmd.exe on Windows. A run that outlasts the
 // timeout is killed, with the processes that it started, and fails.
 func Shell(line string, timeout time.Duration) Command {
@@ -24,7 +26,10 @@ func Shell(line string, timeout time.Duration) Command {
 		if err == nil {
 			return stdout, nil
 		}
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		switch {
+		case max(len(stdout), len(stderr)) > maxInputBytes:
+			return nil, errTooMuchOutput // the command died of its closed pipe
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
 			err = fmt.Errorf("still running after %v; raise --timeout if it needs longer", timeout)
 		}
 		if said := bytes.TrimSpace(append(stdout.tail(), stderr.tail()...)); len(said) > 0 {
@@ -37,10 +42,9 @@ func Shell(line string, timeout time.Duration) Command {
 type boundedOutput []byte
 
 func (b *boundedOutput) Write(p []byte) (int, error) {
-	if len(*b)+len(p) > maxInputBytes {
-		return 0, fmt.Errorf("printed more than %d MiB", maxInputBytes>>20)
+	if *b = append(*b, p...); len(*b) > maxInputBytes {
+		return len(p), errTooMuchOutput
 	}
-	*b = append(*b, p...)
 	return len(p), nil
 }
 
