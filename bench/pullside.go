@@ -126,26 +126,24 @@ func (p *pullSide) tally(ctx context.Context, s *scenarios.Scenario, interest *a
 		query.Add("slot", strconv.Itoa(slot))
 	}
 	total := audience.NewTally(s)
-	return &total, p.request(ctx, func(ctx context.Context) error {
-		for _, base := range p.urls {
-			request, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/tally?"+query.Encode(), nil)
-			if err != nil {
-				return err
-			}
-			response, err := p.http.Do(request)
-			if err != nil {
-				return err
-			}
-			var part audience.Tally
-			err = json.NewDecoder(response.Body).Decode(&part)
-			_ = response.Body.Close()
-			if err != nil {
-				return fmt.Errorf("reading the tally of %s: %w", base, err)
-			}
-			total.Merge(&part)
+	for _, base := range p.urls {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/tally?"+query.Encode(), nil)
+		if err != nil {
+			return &total, err
 		}
-		return nil
-	})
+		response, err := p.http.Do(request)
+		if err != nil {
+			return &total, err
+		}
+		var part audience.Tally
+		err = json.NewDecoder(response.Body).Decode(&part)
+		_ = response.Body.Close()
+		if err != nil {
+			return &total, fmt.Errorf("reading the tally of %s: %w", base, err)
+		}
+		total.Merge(&part)
+	}
+	return &total, nil
 }
 
 func (p *pullSide) close() {

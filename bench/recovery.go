@@ -157,14 +157,18 @@ func (c *consumer) findLiveFixtures() error {
 	if c.interest.Followed() == 0 {
 		return nil
 	}
-	tally, err := c.run.pullSide.tally(c.run.alive, c.run.scenario, &c.interest)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	tally.CatchUp(&c.interest)
-	return err
+	r := c.run
+	return r.pullSide.request(r.alive, func(ctx context.Context) error {
+		tally, err := r.pullSide.tally(ctx, r.scenario, &c.interest)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		tally.CatchUp(&c.interest)
+		return err
+	})
 }
 
-// startFromNow begins a late joiner's ledger, once it has subscribed, and takes its snapshot.
+// startFromNow begins a late joiner's ledger, once it has subscribed, and takes its snapshot. Both
+// happen in one turn, so that the wait for the turn is in no message's latency.
 func (c *consumer) startFromNow() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -172,19 +176,17 @@ func (c *consumer) startFromNow() error {
 		return nil // another member of a shared group came first
 	}
 	r := c.run
-	tally, err := r.pullSide.tally(r.alive, r.scenario, &c.interest)
-	if err != nil {
-		return err
-	}
-	c.before = tally.Expected(&c.interest)
-	for publisher := range c.cursors {
-		c.cursors[publisher].joinedAt = tally.Sequences[publisher]
-		if err == nil && (c.keepsBook || c.group.Recover) {
-			err = r.pullSide.request(r.alive, func(ctx context.Context) error {
-				return c.fetchSnapshot(ctx, publisher, map[*stream]int64{})
-			})
+	err := r.pullSide.request(r.alive, func(ctx context.Context) error {
+		tally, err := r.pullSide.tally(ctx, r.scenario, &c.interest)
+		c.before = tally.Expected(&c.interest)
+		for publisher := range c.cursors {
+			c.cursors[publisher].joinedAt = tally.Sequences[publisher]
+			if err == nil && (c.keepsBook || c.group.Recover) {
+				err = c.fetchSnapshot(ctx, publisher, map[*stream]int64{})
+			}
 		}
-	}
+		return err
+	})
 	c.heardNs.Store(r.clock.Now())
 	c.present.Store(err == nil)
 	return err

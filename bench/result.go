@@ -212,9 +212,11 @@ func (c *consumer) settle(o outcome) (messages results.Ledger, book results.Book
 	if !c.keepsBook {
 		return messages, book
 	}
-	unfinished := c.liveFixtures()
-	for _, s := range unfinished {
-		c.retire(s, caughtUp)
+	for _, s := range c.liveFixtures() {
+		// A fixture that ended before the snapshot was never in this book, and proves nothing.
+		if s.applied > 0 || !caughtUp {
+			c.retire(s, caughtUp)
+		}
 	}
 	c.book.Keepers = 1
 	if !c.snapshot {

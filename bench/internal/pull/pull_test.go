@@ -239,6 +239,20 @@ func TestFilters(t *testing.T) {
 	}
 }
 
+func TestSnapshotLooksAtEntitiesOnlyForFiltersThatAdmitThem(t *testing.T) {
+	s := serve(t, plenty, time.Hour, defaultLimits)
+	s.log.Append(feed())
+	for filter, want := range map[string]bool{
+		openbook.WholeFeedFilter: true, "openbook/v1/+/tennis/#": true, "openbook/v1/+/+/league/+/+": true, "openbook/v1/+/+/+/+/+/#": true,
+		openbook.PublisherFilter: false, openbook.FixtureFilter(publisher, "fx-0-0"): false, "openbook/v1/+/+/+/+/+/+": false,
+	} {
+		streams := s.log.snapshot(filters{filter}).streams
+		if got := slices.ContainsFunc(streams, func(stream *book.Stream) bool { return stream.Scope == openbook.EntityScope }); got != want {
+			t.Errorf("%s: %v, want %v", filter, got, want)
+		}
+	}
+}
+
 // padded makes an update of one fixture with a payload of about a size.
 func padded(sequence uint64, sizeBytes int) []transport.Message {
 	return []transport.Message{{Sequence: sequence, Topic: []byte("openbook/v1/tickstorm-1/soccer/fixture/F1/fixture/update"), Payload: fmt.Appendf(nil,

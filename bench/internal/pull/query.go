@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,6 +42,16 @@ type query struct {
 	since    uint64
 	hasSince bool
 	filters  filters
+}
+
+// admitEntities reports whether any filter can pass openbook/v1/publisher/sport/object/id/action.
+// A follower's cannot, and its snapshot is then spared sorting every team and player.
+func (f filters) admitEntities() bool {
+	const entityLevels, objectLevel = 7, 4
+	return len(f) == 0 || slices.ContainsFunc(f, func(filter string) bool {
+		levels := strings.Split(filter, "/")
+		return (len(levels) == entityLevels || levels[len(levels)-1] == "#") && (len(levels) <= objectLevel || levels[objectLevel] != "fixture")
+	})
 }
 
 func parseQuery(raw string) (q query, err error) {

@@ -26,8 +26,11 @@ func (l *Log) snapshot(wanted filters) *snapshot {
 	l.bookMu.Lock()
 	defer l.bookMu.Unlock()
 	s := &snapshot{run: l.run, through: l.applied, wanted: wanted}
-	fixtures := wanted.ofFixtures()
+	fixtures, entities := wanted.ofFixtures(), wanted.admitEntities()
 	for _, stream := range l.book.Streams() {
+		if stream.Scope == openbook.EntityScope && !entities {
+			continue
+		}
 		if stream.Scope != openbook.FixtureScope || fixtures.pass([]byte(topicOf(stream, openbook.ObjectFixture).String())) {
 			stream.Freeze()
 			s.streams = append(s.streams, stream)
