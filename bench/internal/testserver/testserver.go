@@ -108,18 +108,30 @@ func (s *Server) start() error {
 		_ = command.Wait()
 		close(exited)
 	}()
+	return s.await(s.program.Port)
+}
+
+// AwaitPort waits for another port of the server's, which may open later than the first.
+func (s *Server) AwaitPort(port int) (address string) {
+	if err := s.await(port); err != nil {
+		s.t.Fatal(err)
+	}
+	return loopback(port)
+}
+
+func (s *Server) await(port int) error {
 	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
-		if conn, err := net.Dial("tcp", s.Address()); err == nil {
+		if conn, err := net.Dial("tcp", loopback(port)); err == nil {
 			return conn.Close()
 		}
 		select {
-		case <-exited:
+		case <-s.exited:
 			s.process, deadline = nil, time.Time{}
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
 	output, _ := os.ReadFile(s.logPath)
-	return fmt.Errorf("%s did not open %s:\n%s", s.program.Name, s.Address(), output)
+	return fmt.Errorf("%s did not open %s:\n%s", s.program.Name, loopback(port), output)
 }
 
 // Mosquitto starts Mosquitto with Nagle's delay off. It admits anyone, unless the extra lines of

@@ -99,7 +99,7 @@ func TestConforms(t *testing.T) {
 
 func TestConformsOnThreeNodes(t *testing.T) {
 	t.Parallel()
-	target := start(t).target("?acks=leader&compression=lz4&window=7", 1)
+	target := start(t).target("?acks=leader&compression=snappy&window=20", 1)
 	target.SecureURL, target.Except = "", map[string]string{}
 	for _, check := range []string{"CloseUnblocksPublish", "BrokerDeath"} {
 		target.Except[check] = "the nodes' advertised addresses pass the relay by"

@@ -20,11 +20,11 @@ func TestConformsOnMosquitto(t *testing.T) {
 	login, passwords := transport.Login{User: "load", Password: "right"}, testserver.WriteFile(t, "passwords", "")
 	must(t, exec.Command("mosquitto_passwd", "-b", passwords, login.User, login.Password).Run())
 	webSocketPort := testserver.FreePort(t)
-	address := testserver.Mosquitto(t, "password_file "+passwords,
-		fmt.Sprintf("listener %d 127.0.0.1\nprotocol websockets\nsocket_domain ipv4", webSocketPort)).Address()
+	mosquitto := testserver.Mosquitto(t, "password_file "+passwords,
+		fmt.Sprintf("listener %d 127.0.0.1\nprotocol websockets\nsocket_domain ipv4", webSocketPort))
+	address, gateway := mosquitto.Address(), mosquitto.AwaitPort(webSocketPort)
 	version5, stock := target(address, ""), target(address, "")
 	version5.ReadHeaders, stock.ReadHeaders, stock.Client = readHeaders, readHeaders, "paho"
-	gateway := fmt.Sprint("127.0.0.1:", webSocketPort)
 	for name, target := range map[string]conformance.Target{
 		"5": version5, "3.1.1": target(address, "?version=3.1.1"), "paho": stock,
 		"ws": {New: New, URL: "ws://" + gateway, SecureURL: "wss://" + gateway, QoS: []int{1}},
