@@ -64,7 +64,7 @@ func BenchmarkSearchBehindBufferingProxy(b *testing.B) {
 		c := r.Capacity
 		b.ReportMetric(c.Value, "msg/s")
 		b.ReportMetric(float64(len(c.Trials)), "trials")
-		if math.Abs(c.Value/proxyRate-1) > 0.05 || c.LimitedBy != results.ByBroker {
+		if math.Abs(c.Value-proxyRate) > proxyRate*5/100 || c.LimitedBy != results.ByBroker {
 			b.Errorf("found %v, limited by the %s: %s", c.Value, c.LimitedBy, c.GaveWay)
 		}
 	}

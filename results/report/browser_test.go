@@ -159,7 +159,7 @@ func TestPagesInChromium(t *testing.T) {
 		{render(t, "html", steady(known)), "pass matchday", 5},
 		{render(t, "html", named(name)), "invalid " + name, 7},
 		{sideBySide(t, "html", []string{name, "b"}, eventful(10), steady(known)), "fail matchday", 2},
-		{overlay(t, name, runs, runs), name, 2},
+		{overlay(t, name, runs, runs), "fail New against base", 2},
 	} {
 		backgrounds := map[string]bool{}
 		for scheme, width := range map[string]int{"light": 1200, "dark": 390} {
