@@ -17,9 +17,6 @@ import (
 	"github.com/tickstorm/tickstorm/scenarios"
 )
 
-// EmbeddedMQTT is the default target.
-const EmbeddedMQTT = "embedded:mqtt"
-
 // route is a transport together with the identities used on it.
 type route struct {
 	transport.Transport
@@ -76,7 +73,7 @@ func (r *route) client(index int, roles ...string) transport.Client {
 
 // Embedded says which broker to start for the target, if any.
 func (e *Endpoints) Embedded() (kind string, embedded bool) {
-	return strings.CutPrefix(cmp.Or(e.Target, EmbeddedMQTT), "embedded:")
+	return strings.CutPrefix(cmp.Or(e.Target, "embedded:mqtt"), "embedded:")
 }
 
 // plannedTarget is the target's URL before anything has started, when an embedded broker has no

@@ -106,9 +106,16 @@ func TestSecureWebSocketPassesOnSecretsAndShowsNone(t *testing.T) {
 	if want := "key=" + secret + " [Bearer token] odds hello-" + secret; err != nil || got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
-	_, err = firstMessage(t, build(t, transport.Config{}, rawURL), transport.Login{})
-	if shown := fmt.Sprintf("%v %+v", err, gateway.Describe()); strings.Contains(shown, secret) || !strings.Contains(shown, "unknown authority") {
-		t.Errorf("want an unknown authority and no secret: %s", shown)
+	plainAddress := serve(t, func(http.ResponseWriter, *http.Request) {})
+	for words, mistaken := range map[string]string{
+		"unknown authority": rawURL,
+		"TLS scheme":        strings.Replace(rawURL, "json+wss", "json+ws", 1),
+		"plain scheme":      strings.Replace(rawURL, server.Listener.Addr().String(), plainAddress, 1),
+	} {
+		_, err = firstMessage(t, build(t, transport.Config{}, mistaken), transport.Login{Password: secret})
+		if shown := fmt.Sprintf("%v %+v", err, gateway.Describe()); strings.Contains(shown, secret) || !strings.Contains(shown, words) {
+			t.Errorf("want %q and no secret: %s", words, shown)
+		}
 	}
 }
 
