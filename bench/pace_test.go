@@ -36,7 +36,7 @@ func TestRateIsMetInTotal(t *testing.T) {
 
 func TestMessagesAreSpreadEvenly(t *testing.T) {
 	perTenMs := map[int64]int{}
-	w := &wire{route: func(d transport.Delivery) []transport.Delivery {
+	w := &wire{route: func(transport.Delivery) []transport.Delivery {
 		perTenMs[time.Now().UnixMilli()/10]++
 		return nil
 	}}
