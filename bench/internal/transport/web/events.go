@@ -53,7 +53,7 @@ func (g *httpGateway) openEvents(ctx context.Context, login transport.Login, las
 		request.Header.Set("Last-Event-ID", lastID)
 	}
 	client := requests.NewHTTPClient(g.dialer, 1)
-	response, err := client.Do(request) //nolint:bodyclose // closed when the context ends
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, requests.ExplainNoAnswer(g.dialer, err)
 	}
