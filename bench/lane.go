@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench/internal/audience"
-	"github.com/tickstorm/tickstorm/bench/internal/clock"
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
@@ -26,6 +25,7 @@ const (
 type lane struct {
 	run        *run
 	publishers []*publisher
+	sleep      func(time.Duration) // bypasses the runtime's timers, unless a test on a fake clock has set it
 	ackMeter
 
 	payloads     []byte
@@ -57,9 +57,6 @@ func newLane(r *run) *lane {
 func (l *lane) pace(giveUpAfter time.Duration) {
 	r := l.run
 	unpaced := r.scenario.Pace() == scenarios.Unpaced
-	if !unpaced {
-		clock.Sharpen()
-	}
 	zeroNs := r.window.zero.Load()
 	waiting := make(dueOrder, 0, len(l.publishers))
 	for _, p := range l.publishers {
@@ -76,7 +73,7 @@ func (l *lane) pace(giveUpAfter time.Duration) {
 			return
 		case p.nextDueNs > nowNs:
 			l.figures.lag.caughtUp()
-			r.preciseSleep(min(time.Duration(p.nextDueNs-nowNs), longestSleep))
+			l.sleep(min(time.Duration(p.nextDueNs-nowNs), longestSleep))
 			continue
 		case unpaced:
 			l.encodeUnpaced(p, nowNs, window)

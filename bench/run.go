@@ -67,8 +67,6 @@ type run struct {
 	limits   limits
 	clock    clock.Clock
 	window   *window
-	// preciseSleep bypasses the runtime's timers, so tests on a fake clock replace it.
-	preciseSleep func(time.Duration)
 
 	publishRoute, subscribeRoute *route
 	embedded                     string // how the embedded broker runs, if there is one
@@ -108,10 +106,13 @@ func newRun(config Config) (*run, error) {
 	if err := s.Resolve(); err != nil {
 		return nil, err
 	}
-	r := &run{config: config, scenario: s, worker: config.Worker, limits: defaultLimits(s), window: newWindow(), preciseSleep: clock.Sleep}
+	r := &run{config: config, scenario: s, worker: config.Worker, limits: defaultLimits(s), window: newWindow()}
 	r.limits.drain = cmp.Or(config.DrainLimit, r.limits.drain)
 	if r.worker == nil {
 		r.worker = alone()
+	}
+	if err := s.CheckSize(r.worker.Count); err != nil {
+		return nil, fmt.Errorf("%w: %w", transport.ErrExhausted, err)
 	}
 	r.clock = clock.New(r.worker.ClockOffset)
 	r.outages = outageLog{clock: &r.clock, latest: map[outageKind]*ongoing{}}
@@ -177,6 +178,16 @@ func (r *run) inHeadline(g *group) bool { return r.allScripted || !g.scripted() 
 
 func (r *run) execute(ctx context.Context) (*results.Result, error) {
 	defer r.kill(nil)
+	for _, l := range r.lanes {
+		timer, err := clock.NewTimer()
+		if err != nil {
+			return nil, err
+		}
+		defer timer.Close()
+		if l.sleep == nil {
+			l.sleep = timer.Sleep
+		}
+	}
 	stopBroker, err := r.findBroker(ctx)
 	if err != nil {
 		return nil, err

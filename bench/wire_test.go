@@ -168,7 +168,10 @@ func runOn(ctx context.Context, w *wire, config Config) (*results.Result, error)
 }
 
 func (r *run) useWire(w *wire) {
-	r.preciseSleep, r.config.Target, r.publishRoute = time.Sleep, "wire://", &route{Transport: w}
+	for _, l := range r.lanes {
+		l.sleep = time.Sleep
+	}
+	r.config.Target, r.publishRoute = "wire://", &route{Transport: w}
 	r.subscribeRoute, r.embedded = r.publishRoute, "in-process" // so the process's CPU time is not judged
 }
 

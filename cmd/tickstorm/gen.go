@@ -42,7 +42,10 @@ One seed always gives the same bytes. There is no warm-up.`,
 			if err != nil {
 				return err
 			}
-			s.Warmup = 0
+			s.Warmup, s.Subscribers = 0, nil
+			if err := s.CheckSize(1); err != nil {
+				return err
+			}
 			options := synth.Options{PublisherID: connection.shared.PublisherID}
 			if options.Codec, err = connection.parseCodec(); err != nil {
 				return err

@@ -19,6 +19,7 @@ qos: 1
 subscribers:
   - name: steady
     count: 1
+    recover: true       # so that its book also survives a restart of the broker
   - name: clean         # the broker forgets them, so they refetch what they missed
     count: 40
     follow: 2

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -7,12 +9,14 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
 	"github.com/bytedance/sonic"
 	"github.com/eclipse/paho.golang/paho"
 	"github.com/mochi-mqtt/server/v2/packets"
+	"golang.org/x/sys/unix"
 
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
 	"github.com/tickstorm/tickstorm/bench/internal/mqttwire"
@@ -88,7 +92,10 @@ func barePair(address string, _ byte, payload []byte) error {
 	if err != nil {
 		return err
 	}
-	clock.Sharpen()
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0); err != nil {
+		return err
+	}
 	now, ages := clock.New(0), results.NewRecorder(3)
 	var frame []byte
 	const interval = time.Second / latencyRate
@@ -97,7 +104,7 @@ func barePair(address string, _ byte, payload []byte) error {
 		binary.LittleEndian.PutUint64(payload, uint64(dueNs))
 		frame = (&mqttwire.Publish{Topic: []byte(topic), Payload: payload}).Append(frame[:0], mqttwire.V5)
 		for now.Until(dueNs) > 0 {
-			clock.Sleep(now.Until(dueNs))
+			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(now.Until(dueNs)))), nil) // the loop covers an interruption
 		}
 		if _, err := out.Write(frame); err != nil {
 			return err

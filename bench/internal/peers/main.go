@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command peers times tickstorm beside its baselines, one core to each side, and prints the table.
 // Run it from the root of the repository, after "make build". It needs Linux and two idle cores.
 package main

@@ -1,0 +1,51 @@
+package clock
+
+import (
+	"os"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Timer waits to within microseconds, without spinning. time.Sleep would round up to the millisecond
+// of the scheduler's epoll, and nanosleep would keep a core from the subscribers while it slept.
+type Timer struct {
+	file    *os.File
+	raw     syscall.RawConn
+	setting unix.ItimerSpec
+	armed   bool
+	step    func(fd uintptr) (done bool) // bound once, so that Sleep does not allocate
+}
+
+// NewTimer makes a timer for one goroutine at a time. It takes a file descriptor.
+func NewTimer() (*Timer, error) {
+	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("timerfd_create", err)
+	}
+	t := &Timer{file: os.NewFile(uintptr(fd), "timer")}
+	t.step = t.armOnce
+	t.raw, err = t.file.SyscallConn()
+	return t, err
+}
+
+// Sleep may return early.
+func (t *Timer) Sleep(wait time.Duration) {
+	t.setting.Value, t.armed = unix.NsecToTimespec(max(int64(wait), 1)), false
+	_ = t.raw.Read(t.step) // fails only after Close
+}
+
+// armOnce never reads the timer: arming it again clears it.
+func (t *Timer) armOnce(fd uintptr) (done bool) {
+	if t.armed {
+		return true
+	}
+	t.armed = true
+	_, _, errno := unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, fd, 0, uintptr(unsafe.Pointer(&t.setting)), 0, 0, 0)
+	return errno != 0
+}
+
+// Close frees the descriptor.
+func (t *Timer) Close() { t.file.Close() }
