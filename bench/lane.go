@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	maxBatchBytes = 64 << 10
+	// maxBatchBytes of payloads, with their topics and framing, make a write of about 64 KiB.
+	maxBatchBytes = 55 << 10
 	// encodeSampling spreads the cost of reading the clock twice. It is odd so that it does not
 	// fall in step with a fixture's sources.
 	encodeSampling = 17

@@ -1,7 +1,7 @@
 package transport
 
 import (
-	"bytes"
+	"encoding/binary"
 	"strings"
 )
 
@@ -23,17 +23,40 @@ var dottedBytes = func() (spelling [256]byte) {
 
 // AppendDotted appends a topic's dotted address.
 func AppendDotted[T string | []byte](dst []byte, topic T) []byte {
-	// Nearly every topic needs no escape, and is respelt in place without a branch.
-	copied := append(dst, topic...)
-	address := copied[len(dst):]
-	for i, c := range address {
-		address[i] = dottedBytes[c]
-	}
-	if len(address) > 0 && address[0] != '.' && address[len(address)-1] != '.' &&
-		bytes.IndexByte(address, 0) < 0 && !bytes.Contains(address, []byte("..")) {
+	if copied := append(dst, topic...); dotInPlace(copied[len(dst):]) {
 		return copied
 	}
-	return appendEscaped(copied[:len(dst)], topic)
+	return appendEscaped(dst, topic)
+}
+
+// dotInPlace respells a topic that needs no escape, as nearly all do, eight bytes at a time. It
+// gives up on anything but letters, digits, dashes and lone slashes between levels.
+func dotInPlace(topic []byte) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	if len(topic) < 8 || topic[0] == '/' || topic[len(topic)-1] == '/' {
+		return false
+	}
+	var bad uint64
+	lastAt := len(topic) - 8
+	last := binary.LittleEndian.Uint64(topic[lastAt:])
+	// Words overlap by a byte, so that each pair of slashes lies within one. The next is read before
+	// this one is written.
+	word := binary.LittleEndian.Uint64(topic)
+	for at := 0; ; {
+		atLeast := func(c uint64) uint64 { return word + (0x80-c)*ones } // in each byte's high bit
+		slashes := atLeast('/') &^ atLeast('0') & highs
+		plain := atLeast('A')&^atLeast(0x7f) | atLeast('/')&^atLeast(':') | atLeast('-')&^atLeast('.')
+		bad |= word | ^plain | slashes&(slashes<<8)
+		next, nextAt := last, min(at+7, lastAt)
+		if nextAt < lastAt {
+			next = binary.LittleEndian.Uint64(topic[nextAt:])
+		}
+		binary.LittleEndian.PutUint64(topic[at:], word-slashes>>7) // '.' is one below '/'
+		if at == lastAt {
+			return bad&highs == 0
+		}
+		word, at = next, nextAt
+	}
 }
 
 func appendEscaped[T string | []byte](dst []byte, topic T) []byte {

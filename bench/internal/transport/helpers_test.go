@@ -99,3 +99,19 @@ func TestOnlyAFixturesMessagesHaveAFixtureHeader(t *testing.T) {
 		}
 	}
 }
+
+// Every byte at every place, alone and beside a slash, in topics of every length up to three words.
+func TestDottingByWordsEqualsDottingByBytes(t *testing.T) {
+	const plain = "open/v1/Tick-1/fx-10/odds"
+	for length := 1; length <= len(plain); length++ {
+		for at := range length {
+			for c := range 256 {
+				topic := []byte(plain[:length])
+				topic[at] = byte(c)
+				if got, want := AppendDotted([]byte("PUB "), topic), appendEscaped([]byte("PUB "), topic); string(got) != string(want) {
+					t.Fatalf("%q: got %q, want %q", topic, got, want)
+				}
+			}
+		}
+	}
+}
