@@ -2,6 +2,7 @@ package bench
 
 import (
 	"container/heap"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 const (
 	// maxBatchBytes of payloads, with their topics and framing, make a write of about 64 KiB.
 	maxBatchBytes = 55 << 10
+	// unpacedBatchBytes is larger, since in a closed loop no message is waiting for its time.
+	unpacedBatchBytes = 2 * maxBatchBytes
 	// encodeSampling spreads the cost of reading the clock twice. It is odd so that it does not
 	// fall in step with a fixture's sources.
 	encodeSampling = 17
@@ -50,7 +53,7 @@ type note struct {
 func newLane(r *run) *lane {
 	return &lane{
 		run: r, ackMeter: newAckMeter(r), counter: audience.NewCounter(r.scenario), figures: newSendFigures(),
-		payloads: make([]byte, 0, 2*maxBatchBytes),
+		payloads: make([]byte, 0, unpacedBatchBytes+maxBatchBytes),
 	}
 }
 
@@ -111,7 +114,7 @@ func (l *lane) sendDue(p *publisher, zeroNs, nowNs int64, window span) {
 // reading of the clock.
 func (l *lane) encodeUnpaced(p *publisher, nowNs int64, window span) {
 	l.mu.Lock()
-	for p.isLive() && len(l.payloads) < maxBatchBytes {
+	for p.isLive() && len(l.payloads) < unpacedBatchBytes {
 		if l.untilSampled == 0 {
 			nowNs = l.run.clock.Now()
 		}
@@ -162,8 +165,16 @@ func (l *lane) encode(p *publisher, dueNs int64, window span) {
 		l.figures.incidents[incident{window.second(dueNs), message.Incident}]++
 	}
 	l.counter.Count(message)
-	l.notes = append(l.notes, note{dueNs, start, start + message.SentOffset, message.Ticks, heartbeat})
-	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Sequence: message.Sequence})
+	n, out := extend(&l.notes), extend(&l.batch)
+	n.dueNs, n.start, n.sentAt, n.ticks, n.heartbeat = dueNs, start, start+message.SentOffset, message.Ticks, heartbeat
+	out.Topic, out.Key, out.Sequence = message.Topic, message.Key, message.Sequence
+}
+
+// extend adds an element to fill in place. Appending a literal would copy it from the stack, and
+// that copy stalls on the stores just made.
+func extend[T any](list *[]T) *T {
+	*list = slices.Grow(*list, 1)[:len(*list)+1]
+	return &(*list)[len(*list)-1]
 }
 
 // seal points the batch at its payloads, which can no longer move, and hands it to the pull side.

@@ -97,7 +97,7 @@ func (r *run) probe(ctx context.Context) error {
 		case r.probeStripped.Load() && stillMissing > 0 && patience == time.Second:
 			return errors.New("the probe arrived without its x_ fields: something between publisher and subscriber strips them, and the measurement needs them")
 		case stillMissing > 0 && time.Now().After(deadline):
-			return fmt.Errorf("the probe did not reach every subscriber within %s: check that they may read %s and that the broker routes it to them",
+			return fmt.Errorf("the probe did not reach every subscriber within %s: check that publishers may write and subscribers may read %s, and that the broker routes it to them",
 				r.limits.probe, r.config.TopicPrefix+"openbook/v1/"+r.publisherIDs[0]+"/publisher/heartbeat")
 		}
 		all, err := gather(ctx, r.worker, stillMissing)

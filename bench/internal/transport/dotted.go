@@ -2,6 +2,7 @@ package transport
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 )
 
@@ -22,44 +23,37 @@ var dottedBytes = func() (spelling [256]byte) {
 }()
 
 // AppendDotted appends a topic's dotted address.
-func AppendDotted[T string | []byte](dst []byte, topic T) []byte {
-	if copied := append(dst, topic...); dotInPlace(copied[len(dst):]) {
-		return copied
+func AppendDotted(dst, topic []byte) []byte {
+	if grown := slices.Grow(dst, len(topic))[:len(dst)+len(topic)]; dotPlain(grown[len(dst):], topic) {
+		return grown
 	}
 	return appendEscaped(dst, topic)
 }
 
-// dotInPlace respells a topic that needs no escape, as nearly all do, eight bytes at a time. It
+// dotPlain respells a topic that needs no escape, as nearly all do, eight bytes at a time. It
 // gives up on anything but letters, digits, dashes and lone slashes between levels.
-func dotInPlace(topic []byte) bool {
+func dotPlain(address, topic []byte) bool {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	if len(topic) < 8 || topic[0] == '/' || topic[len(topic)-1] == '/' {
+	lastAt := len(topic) - 8
+	if lastAt < 0 || topic[0] == '/' || topic[len(topic)-1] == '/' {
 		return false
 	}
 	var bad uint64
-	lastAt := len(topic) - 8
-	last := binary.LittleEndian.Uint64(topic[lastAt:])
-	// Words overlap by a byte, so that each pair of slashes lies within one. The next is read before
-	// this one is written.
-	word := binary.LittleEndian.Uint64(topic)
-	for at := 0; ; {
+	// Words overlap by a byte, so that each pair of slashes lies within one.
+	for at := 0; ; at = min(at+7, lastAt) {
+		word := binary.LittleEndian.Uint64(topic[at : at+8])
 		atLeast := func(c uint64) uint64 { return word + (0x80-c)*ones } // in each byte's high bit
 		slashes := atLeast('/') &^ atLeast('0') & highs
 		plain := atLeast('A')&^atLeast(0x7f) | atLeast('/')&^atLeast(':') | atLeast('-')&^atLeast('.')
 		bad |= word | ^plain | slashes&(slashes<<8)
-		next, nextAt := last, min(at+7, lastAt)
-		if nextAt < lastAt {
-			next = binary.LittleEndian.Uint64(topic[nextAt:])
-		}
-		binary.LittleEndian.PutUint64(topic[at:], word-slashes>>7) // '.' is one below '/'
+		binary.LittleEndian.PutUint64(address[at:at+8], word-slashes>>7) // '.' is one below '/'
 		if at == lastAt {
 			return bad&highs == 0
 		}
-		word, at = next, nextAt
 	}
 }
 
-func appendEscaped[T string | []byte](dst []byte, topic T) []byte {
+func appendEscaped(dst, topic []byte) []byte {
 	levelStart := 0
 	for i := range len(topic) {
 		switch c := topic[i]; {
@@ -83,7 +77,7 @@ func appendEscaped[T string | []byte](dst []byte, topic T) []byte {
 
 // Dotted gives a topic's dotted address.
 func Dotted(topic string) string {
-	return string(AppendDotted(nil, topic))
+	return string(AppendDotted(nil, []byte(topic)))
 }
 
 // DottedFilter spells an MQTT filter with dots: * for one level, and the given wildcard for the rest.

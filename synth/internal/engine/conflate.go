@@ -5,8 +5,8 @@ package engine
 
 // hold notes that a quote has something unsent.
 func (f *fixture) hold(q quote) {
-	if q.cells[0]&listed == 0 {
-		q.cells[0] |= listed
+	if *q.head()&listed == 0 {
+		*q.head() |= listed
 		f.pending = append(f.pending, q.ref)
 	}
 }
@@ -14,7 +14,7 @@ func (f *fixture) hold(q quote) {
 // holdStatus changes a quote's status in the next odds change, which must not be delayed.
 func (f *fixture) holdStatus(q quote, to status) {
 	f.setStatus(q, to)
-	q.cells[0] |= unsent
+	*q.head() |= unsent
 	f.hold(q)
 }
 
@@ -48,7 +48,7 @@ func (f *fixture) flush() {
 	}
 	for _, ref := range f.pending {
 		q := f.quote(ref.offerIndex(), ref.book())
-		first, cells := len(e.prices), q.cells[1:]
+		first, cells := len(e.prices), q.cells()[1:]
 		for i, c := range cells {
 			if c&unsent != 0 {
 				cells[i] = c &^ unsent
@@ -60,10 +60,10 @@ func (f *fixture) flush() {
 			e.prices = append(e.prices, price{&q.rows[0].rowWire, cells[0].rung()})
 		}
 		changed := absent
-		if q.cells[0]&unsent != 0 {
+		if *q.head()&unsent != 0 {
 			changed = q.status()
 		}
-		q.cells[0] &^= unsent | listed
+		*q.head() &^= unsent | listed
 		e.entries = append(e.entries, entry{q.market(), int32(first), int32(len(e.prices)), changed})
 	}
 	message.end = len(e.entries)

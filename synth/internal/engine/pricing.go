@@ -21,7 +21,7 @@ const (
 // that are out by half the margin. It marks the rows that move as unsent, and reports whether any
 // did, and whether any has a price.
 func (f *fixture) reprice(q quote, first, count int) (moved, priced bool) {
-	market, cells, chances := q.market(), q.cells[1:], f.chances(q.offer)
+	market, cells, chances := q.market(), q.cells()[1:], f.chances(q.offer)
 	margin := market.margin + f.liveMargin*market.marginScale
 	for i, c := range cells {
 		if chances[i] == unknownChance {

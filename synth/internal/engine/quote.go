@@ -32,12 +32,18 @@ func (s status) exists() bool { return s != absent && s != deleted }
 func (s status) isTrading() bool { return s == open || s == suspended }
 
 // quote is one book's market on one offer: a view into its fixture's cells, which are packed so
-// that a tick touches one cache line of them.
+// that a tick touches one cache line of them. It is small enough for the compiler to keep in registers.
 type quote struct {
 	*offer
+	owner *fixture
 	ref   quoteRef
-	cells []cell // the header, then one for each row
+	at    uint32
 }
+
+// cells gives the header, then one for each row.
+func (q quote) cells() []cell { return q.owner.cells[q.at:][:1+len(q.rows)] }
+
+func (q quote) head() *cell { return &q.owner.cells[q.at] }
 
 // quoteRef is an offer's index above a book's.
 type quoteRef uint32
@@ -47,7 +53,7 @@ func (r quoteRef) book() int       { return int(r & (maxBooks - 1)) }
 
 func (f *fixture) quote(offerIndex, book int) quote {
 	o := &f.offers[offerIndex]
-	return quote{o, quoteRef(offerIndex<<bookBits | book), f.cells[o.header(book):][:1+len(o.rows)]}
+	return quote{o, f, quoteRef(offerIndex<<bookBits | book), uint32(o.header(book))}
 }
 
 // number counts a fixture's quotes from 0.
@@ -73,10 +79,10 @@ const (
 	resultShift   = leanShift + 3
 )
 
-func (q quote) status() status { return status(q.cells[0] & statusMask) }
+func (q quote) status() status { return status(*q.head() & statusMask) }
 
 // gradings is how many times the quote has been graded.
-func (q quote) gradings() int { return int(uint8(q.cells[0] >> gradingsShift)) }
+func (q quote) gradings() int { return int(uint8(*q.head() >> gradingsShift)) }
 
 func (c cell) rung() ladder.Rung { return ladder.Rung(c & rungMask) }
 
@@ -92,7 +98,7 @@ func (c cell) withResult(r sport.Result) cell { return c&^(7<<resultShift) | cel
 // setStatus changes the status of a quote that exists.
 func (f *fixture) setStatus(q quote, to status) {
 	f.digest -= f.statusCell(q)
-	q.cells[0] = q.cells[0]&^statusMask | cell(to)
+	*q.head() = *q.head()&^statusMask | cell(to)
 	f.digest += f.statusCell(q)
 }
 
@@ -103,7 +109,7 @@ func (f *fixture) statusCell(q quote) uint64 {
 // wholeCell is all that a quote adds to the digest.
 func (f *fixture) wholeCell(q quote) uint64 {
 	sum := f.statusCell(q)
-	for i, c := range q.cells[1:] {
+	for i, c := range q.cells()[1:] {
 		sum += openbook.PriceCell(q.market().key, q.rows[i].key, ladder.Prices[c.rung()].Hash, false)
 	}
 	return sum
@@ -112,7 +118,7 @@ func (f *fixture) wholeCell(q quote) uint64 {
 // marketDocument is a quote in whole.
 func (f *fixture) marketDocument(q quote) *openbook.Market {
 	outcomes := make([]openbook.Outcome, len(q.rows))
-	for i, c := range q.cells[1:] {
+	for i, c := range q.cells()[1:] {
 		outcomes[i] = q.rows[i].outcome(c.rung())
 	}
 	market := q.market().entry(q.status(), outcomes)

@@ -1,6 +1,9 @@
 package engine
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	indexBits    = 20
@@ -33,7 +36,7 @@ type schedule struct {
 	tree []turn
 }
 
-func newSchedule(size int) schedule { return schedule{tree: make([]turn, 2*size)} }
+func newSchedule(size int) schedule { return schedule{tree: slices.Repeat([]turn{parked}, 2*size)} }
 
 func (s *schedule) size() int { return len(s.tree) / 2 }
 
@@ -41,12 +44,21 @@ func (s *schedule) size() int { return len(s.tree) / 2 }
 func (s *schedule) add(index int, atUs int64) {
 	t := turn(atUs<<indexBits | int64(index))
 	if len(s.batch) == 0 || s.batch[0]-t < 0 {
-		s.place(t)
+		s.unpark(t)
 		return
 	}
 	s.batch = append(s.batch, t)
 	for i := len(s.batch) - 1; s.batch[i-1]-t < 0; i-- {
 		s.batch[i], s.batch[i-1] = s.batch[i-1], t
+	}
+}
+
+// unpark need not look at siblings, since the leaf only gets earlier.
+func (s *schedule) unpark(t turn) {
+	tree := s.tree
+	for node := uint(s.size() + t.index()); node > 0; node /= 2 {
+		lead := tree[node] - t
+		tree[node] = t + lead&(lead>>63)
 	}
 }
 

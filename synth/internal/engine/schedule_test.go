@@ -12,6 +12,9 @@ func TestScheduleAgreesWithAScan(t *testing.T) {
 	for _, size := range []int{1, 2, 3, 100, 1500} {
 		for _, nowUs := range []int64{0, wrapsAtUs - 1000, 2*wrapsAtUs - 1000} {
 			random, s, dueUs := sport.NewRand(uint64(size)), newSchedule(size), make([]int64, size)
+			for node := range s.tree { // as if the schedule had started now
+				s.tree[node] += turn(nowUs << indexBits)
+			}
 			postpone := func(index int) {
 				dueUs[index] = nowUs + int64(random.IntN(1<<random.IntN(14)))
 				s.add(index, dueUs[index])

@@ -29,7 +29,7 @@ func (f *fixture) grade(q quote) {
 	for i := range q.rows {
 		bet := q.rows[i].bet
 		results[i] = bet.Grade(f.match, q.line())
-		differs = differs || results[i] != q.cells[1+i].result()
+		differs = differs || results[i] != q.cells()[1+i].result()
 		if cancelled {
 			_, settled := f.match.Final(bet.Quantity)
 			cancelled = !settled
@@ -47,9 +47,9 @@ func (f *fixture) grade(q quote) {
 		f.digest -= gradeCells(old)
 		f.send(gradeDelete, &openbook.Grade{GradeID: old.GradeID})
 	}
-	q.cells[0] += 1 << gradingsShift
+	*q.head() += 1 << gradingsShift
 	for i := range q.rows {
-		q.cells[1+i] = q.cells[1+i].withResult(results[i])
+		q.cells()[1+i] = q.cells()[1+i].withResult(results[i])
 	}
 	grade := f.gradeDocument(q)
 	f.digest += gradeCells(grade)
@@ -65,7 +65,7 @@ func (f *fixture) gradeDocument(q quote) *openbook.Grade {
 	if q.gradings() > 1 {
 		grade.Supersedes = f.gradeID(q, q.gradings()-1)
 	}
-	for i, c := range q.cells[1:] {
+	for i, c := range q.cells()[1:] {
 		grade.Outcomes[i] = openbook.GradedRow{Row: *q.rows[i].name, Result: c.result().String()}
 	}
 	return grade

@@ -14,7 +14,7 @@ func (f *fixture) tick() {
 	random, q := f.tickRandom, f.quote(f.tickOffer(), f.tickBook())
 	// A book that has yet to react would price this market on news that its others lack.
 	if q.status() == open && (!f.isReacting || f.duties[q.ref.book()].atUs == neverUs) {
-		cells := q.cells[1:]
+		cells := q.cells()[1:]
 		first := f.tickRow(q.offer)
 		lean := cells[first].lean() + int(random>>47&2) - 1
 		if f.liveMargin > 0 { // in play prices jump: to any other lean

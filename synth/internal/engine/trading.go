@@ -42,11 +42,11 @@ func (f *fixture) createMarket(q quote) {
 		return
 	}
 	f.flush()
-	for i := range q.cells {
-		q.cells[i] &^= unsent
+	for i := range q.cells() {
+		q.cells()[i] &^= unsent
 	}
-	if q.cells[0] = cell(open); f.isSuspended {
-		q.cells[0] = cell(suspended)
+	if *q.head() = cell(open); f.isSuspended {
+		*q.head() = cell(suspended)
 	}
 	f.digest += f.wholeCell(q)
 	f.introduce(openbook.ObjectMarket, f.marketDocument(q)).record = &f.createdBy[f.number(q)]
@@ -125,6 +125,6 @@ func (f *fixture) retractMarket() {
 	}
 	f.void(q, "palpable error")
 	f.digest -= f.wholeCell(q)
-	q.cells[0] = cell(deleted)
+	*q.head() = cell(deleted)
 	f.send(marketDelete, &openbook.Market{MarketID: q.market().id})
 }
