@@ -16,6 +16,7 @@ type Timer struct {
 	raw     syscall.RawConn
 	setting unix.ItimerSpec
 	armed   bool
+	lead    time.Duration
 	step    func(fd uintptr) (done bool) // bound once, so that Sleep does not allocate
 }
 
@@ -31,8 +32,23 @@ func NewTimer() (*Timer, error) {
 	return t, err
 }
 
-// Sleep may return early.
+// Sleep may return a little early. Waking takes microseconds, more in a virtual machine, so the
+// timer is set ahead by a lead that settles where one wake in ten comes early.
 func (t *Timer) Sleep(wait time.Duration) {
+	const step, longestLead = 100 * time.Nanosecond, 50 * time.Microsecond
+	if wait <= t.lead {
+		t.block(wait)
+		return
+	}
+	began := time.Now()
+	if t.block(wait - t.lead); time.Since(began) < wait {
+		t.lead = max(t.lead-9*step, 0)
+	} else {
+		t.lead = min(t.lead+step, longestLead)
+	}
+}
+
+func (t *Timer) block(wait time.Duration) {
 	t.setting.Value, t.armed = unix.NsecToTimespec(max(int64(wait), 1)), false
 	_ = t.raw.Read(t.step) // fails only after Close
 }

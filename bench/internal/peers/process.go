@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -67,7 +68,13 @@ func tickstorm(ctx context.Context, args ...string) (*results.Result, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	out, err := output(on(ctx, nearCore, slices.Concat([]string{"bin/tickstorm", "run", "--json", "--out", folder}, args)...))
+	binary, err := filepath.Abs("bin/tickstorm")
+	if err != nil {
+		return nil, err
+	}
+	command := on(ctx, nearCore, slices.Concat([]string{binary, "run"}, args, []string{"--json"})...)
+	command.Dir = folder
+	out, err := output(command)
 	var result results.Result
 	if json.Unmarshal(out, &result) != nil {
 		return nil, err
