@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/results"
+	"github.com/tickstorm/tickstorm/synth"
+	"github.com/tickstorm/tickstorm/synth/replay"
 )
 
 const fewFixtures = "fixtures: 4\nsources: 1\nsports: [soccer]\n"
@@ -126,6 +129,26 @@ func TestSlowBrokerFails(t *testing.T) {
 	}
 	if sent := result.Latency[results.SendLag].Count(); math.Abs(float64(sent+result.Messages.Unsent)-18_000) > 2 {
 		t.Errorf("%d sent and %d unsent, of 18,000 due", sent, result.Messages.Unsent)
+	}
+}
+
+func TestReplayThatFallsBehindMissesItsRate(t *testing.T) {
+	feed, err := synth.NewFeed(parse(t, fewFixtures+"rate: 1000\nwarmup: 0\nduration: 10s"), 0, synth.Options{})
+	var lines bytes.Buffer
+	if err != nil || synth.WriteLines(&lines, []*synth.Feed{feed}, false) != nil {
+		t.Fatal(err)
+	}
+	for each, want := range map[time.Duration]results.Verdict{0: results.Pass, 3 * time.Millisecond: results.Fail} {
+		synctest.Test(t, func(t *testing.T) {
+			recording := &replay.Recording{Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(lines.Bytes())), nil }}
+			defer recording.Close()
+			s := parse(t, "warmup: 0\nduration: 1h")
+			w := &wire{block: func(batch []transport.Message) time.Duration { return time.Duration(len(batch)) * each }}
+			result := mustRun(t, w, Config{Scenario: s, Replay: ReplayOf(recording, s)})
+			if wantVerdict(t, result, want); math.Abs(*result.Rate.Target-1000) > 10 {
+				t.Errorf("at %v a message, achieved %v of %v", each, result.Rate.Achieved, *result.Rate.Target)
+			}
+		})
 	}
 }
 

@@ -77,7 +77,7 @@ func (r *run) describe(window span) *results.Result {
 
 func (r *run) addSent(result *results.Result, window span) {
 	var total sentSecond
-	var lastHandedNs int64
+	var lastHandedNs, lastDueNs int64
 	for _, l := range r.lanes {
 		f := &l.figures
 		result.Messages.Add(f.messages)
@@ -90,7 +90,7 @@ func (r *run) addSent(result *results.Result, window span) {
 		result.Generator.OwnLag.Merge(f.ownLag.Histogram())
 		result.Generator.BehindNs += f.lag.behindNs
 		result.Generator.BlockedNs += f.lag.blockedNs
-		lastHandedNs = max(lastHandedNs, f.lastHandedNs)
+		lastHandedNs, lastDueNs = max(lastHandedNs, f.lastHandedNs), max(lastDueNs, f.lastDueNs)
 		for second, sent := range f.seconds {
 			total.add(sent)
 			at(&result.Series, second).Add(results.Second{Offered: sent.offered, Published: sent.published, PayloadBytes: sent.payloadBytes})
@@ -100,7 +100,12 @@ func (r *run) addSent(result *results.Result, window span) {
 		}
 	}
 	if r.scenario.Pace() != scenarios.Unpaced {
-		result.Rate.Target = new(window.perSecond(total.offered, 0))
+		schedule := window
+		// A replay's window lasts until all of it is sent, so falling behind would lower its target too.
+		if r.config.Replay != nil && result.Messages.Unsent == 0 && lastHandedNs-lastDueNs > int64(onTime) {
+			schedule.endNs = min(window.endNs, lastDueNs+int64(onTime))
+		}
+		result.Rate.Target = new(schedule.perSecond(total.offered, 0))
 	}
 	result.Rate.Achieved = window.perSecond(total.published, lastHandedNs)
 	result.Rate.Ticks = window.perSecond(total.ticks, lastHandedNs)
