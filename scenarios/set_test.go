@@ -56,15 +56,16 @@ func TestSetWins(t *testing.T) {
 
 func TestSetRefuses(t *testing.T) {
 	for settings, want := range map[string]string{
-		"rate=0":                              "must be from",
-		"duration=10":                         "with its unit",
-		"sports=,":                            "1 to 1000 items",
-		"fixtuers=3":                          `"fixtures"`,
-		"group:nobody=3":                      `has ["traders"]`,
-		"group:traders=0":                     "must be from 1",
-		"threshold=endToEnd.p99<5":            "unit",
-		"rate=max threshold=endToEnd.p99<5ms": "max",
-		"subscribers=0 threshold=lost<=5":     "no subscribers",
+		"rate=0":                                 "must be from",
+		"duration=10":                            "with its unit",
+		"sports=,":                               "1 to 1000 items",
+		"fixtuers=3":                             `"fixtures"`,
+		"group:nobody=3":                         `has ["traders"]`,
+		"group:traders=0":                        "must be from 1",
+		"threshold=endToEnd.p99<5":               "unit",
+		"rate=max threshold=endToEnd.p99<5ms":    "max",
+		"subscribers=0 threshold=lost<=5":        "no subscribers",
+		"subscribers=0 threshold=connect.max<1s": "no subscribers",
 	} {
 		if _, err := override(Default(), strings.Fields(settings)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)

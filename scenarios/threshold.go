@@ -10,7 +10,7 @@ import (
 
 // publisherFigures are the stages and metrics that a run without subscribers still has.
 var publisherFigures = []string{
-	string(results.SendLag), string(results.Encode), string(results.Ack), string(results.Connect),
+	string(results.SendLag), string(results.Encode), string(results.Ack),
 	"ticks", "published", "conflated", "unsent", "rate.achieved", "rate.ticks",
 }
 
