@@ -339,6 +339,16 @@ func TestSideBySideWeighsStalenessAgainstSavings(t *testing.T) {
 	}
 }
 
+func TestSideBySideNamesEachTargetOnce(t *testing.T) {
+	one, other := steady(known), steady(known)
+	other.Target.URL = "nats://127.0.0.1:4222"
+	for _, labels := range [][]string{{one.Target.URL, other.Target.URL}, {"before", "after"}} {
+		if text := sideBySide(t, "text", labels, one, other); strings.Count(text, other.Target.URL) != 1 {
+			t.Errorf("labelled %q:\n%s", labels, text)
+		}
+	}
+}
+
 func TestOverlayDrawsEveryRun(t *testing.T) {
 	page := overlay(t, "title", []*results.Result{steady(known), steady(known)}, []*results.Result{steady(2 * known)})
 	// Each run is a line in two charts.

@@ -3,8 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
+	"strings"
 
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/results/report/internal/chart"
@@ -41,18 +41,25 @@ func sharedFacts(runs []labelled) []fact {
 			return
 		}
 		for _, run := range runs {
-			facts = append(facts, fact{label, run.label + ": " + describe(run.Result)})
+			facts = append(facts, fact{label, run.label + ": " + cmp.Or(describe(run.Result), noFigure)})
 		}
 	}
 	state("Workload", workload)
-	state("Target", func(r *results.Result) string {
-		if r.Target.Embedded != "" {
-			return "embedded " + r.Target.Name + " broker" // on a new port each time
-		}
-		return route(r)
-	})
+	if slices.ContainsFunc(runs, func(run labelled) bool { return !isTarget(run.label) }) {
+		state("Target", func(r *results.Result) string {
+			if r.Target.Embedded != "" {
+				return "embedded " + r.Target.Name + " broker" // on a new port each time
+			}
+			return r.Target.URL
+		})
+	}
+	state("Read from", func(r *results.Result) string { return cmp.Or(r.SubscribeTo, &results.Transport{}).URL })
 	state("Guarantee", guarantee)
 	return stated(facts)
+}
+
+func isTarget(label string) bool {
+	return strings.Contains(label, "://") || strings.HasPrefix(label, "embedded:")
 }
 
 func sideBySideTable(runs []labelled) *table {
@@ -138,24 +145,4 @@ func curvesFigure(runs []labelled, stage results.Stage) figure {
 		curves.Series = append(curves.Series, percentileCurve(run.label, chart.Palette(i), run.Latency[stage].Histogram))
 	}
 	return figure{string(stage) + " by percentile", sentence(stageMeanings[stage]), curves}
-}
-
-// Overlay writes a page that compares two sets of runs: the verdict, some sentences, every run's
-// latency curves on shared axes, and a table whose first row is its header. The sets may be empty.
-func Overlay(w io.Writer, verdict results.Verdict, sentences []string, rows [][]string, base, next []*results.Result) error {
-	d := document{Title: "New against base", Verdict: verdict, Reasons: sentences}
-	curves, overTime := percentileChart(), chart.Chart{X: timeAxis, Y: latencyAxis}
-	for side, runs := range [][]*results.Result{base, next} {
-		name, colour := []string{"base", "new"}[side], chart.Palette(side)
-		for _, run := range runs {
-			curves.Series = append(curves.Series, percentileCurve(name, colour, run.Latency[results.EndToEnd].Histogram))
-			if len(run.Series) > 1 {
-				overTime.Series = append(overTime.Series, latencyOverTime(name, colour, spansOf(run), 99))
-			}
-		}
-	}
-	const caption = "Each line is one run. A real change moves all the lines of one colour."
-	d.add(section{Title: "Latency", Figures: []figure{{"endToEnd by percentile", caption, curves}, {"endToEnd p99 over time", caption, overTime}}})
-	d.add(section{Title: "Differences", Table: &table{Header: rows[0], Rows: rows[1:], Words: 1}})
-	return writeHTML(w, d)
 }
