@@ -4,23 +4,22 @@
 package fleet
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench"
+	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/results"
 )
 
-// MaxWorkers bounds a fleet.
-const MaxWorkers = 1000
+const maxWorkers = 1000
 
 // Fleet says how many workers to use and where.
 type Fleet struct {
@@ -52,6 +51,9 @@ type launcher interface {
 func (f Fleet) Run(ctx context.Context, config bench.Config) (result *results.Result, err error) {
 	kind, embedded := config.Embedded()
 	if embedded && f.Kubernetes == nil && config.StartBroker != nil {
+		if err := bench.Check(config); err != nil {
+			return nil, err
+		}
 		var stop func()
 		if config.Target, stop, err = config.StartBroker(ctx, kind); err != nil {
 			return nil, fmt.Errorf("starting the embedded broker: %w", err)
@@ -74,12 +76,31 @@ func (f Fleet) Run(ctx context.Context, config bench.Config) (result *results.Re
 		}
 	}()
 	if err := workers.start(ctx); err != nil {
-		return nil, cmp.Or(ctx.Err(), err)
+		return nil, cmp.Or[error](ctx.Err(), ownLimit{err})
 	}
-	if result, err = collect(ctx, workers, orders, config.Progress); result != nil && embedded {
+	if result, err = collect(ctx, workers, orders, config.Progress); err != nil {
+		return nil, err
+	}
+	if embedded {
 		result.Target.Embedded = "child process"
 	}
-	return result, err
+	if f.Kubernetes == nil {
+		judgeAsOneMachine(result)
+	}
+	return result, nil
+}
+
+// ownLimit marks a failure to start that a capacity search must not hold against the broker.
+type ownLimit struct{ error }
+
+func (e ownLimit) Unwrap() []error { return []error{e.error, transport.ErrExhausted} }
+
+// judgeAsOneMachine sees what no local worker can: that together they filled the cores.
+func judgeAsOneMachine(result *results.Result) {
+	if g := &result.Generator; result.Workload.Subscribers > 0 && result.Rate.Target != nil {
+		g.SubscriberShare = max(g.SubscriberShare, g.CPUCores/float64(runtime.GOMAXPROCS(0)))
+		result.Judge()
+	}
 }
 
 // collect follows worker 0 to its result. If it dies, the others print their own parts.
@@ -98,6 +119,8 @@ func collect(ctx context.Context, workers launcher, orders *orders, progress fun
 		return lead.result, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case strings.Contains(lead.failure, transport.ErrExhausted.Error()): // only its words came through the log
+		return nil, ownLimit{errors.New(lead.failure)}
 	case lead.failure != "":
 		return nil, errors.New(lead.failure)
 	}
@@ -123,49 +146,6 @@ func collect(ctx context.Context, workers launcher, orders *orders, progress fun
 
 // interruptedWait is how long workers have to hand in their parts once told to stop.
 const interruptedWait = 25 * time.Second
-
-// line is one line of a worker's output. A result is printed bare, so that the last line of
-// worker 0's log is a result.json.
-type line struct {
-	Listening string          `json:"listening,omitempty"`
-	Progress  *bench.Progress `json:"progress,omitempty"`
-	Failure   string          `json:"failure,omitempty"`
-	Format    int             `json:"format,omitempty"`
-}
-
-// output is what has been read of a worker's.
-type output struct {
-	progress func(bench.Progress)
-	heard    bool
-	result   *results.Result
-	failure  string
-	stray    string // the first line that was not ours, such as a panic
-}
-
-const maxLineBytes = 1 << 30
-
-func (o *output) read(from io.Reader) (enough bool) {
-	lines := bufio.NewScanner(from)
-	lines.Buffer(nil, maxLineBytes)
-	for o.result == nil && o.failure == "" && lines.Scan() {
-		var next line
-		if json.Unmarshal(lines.Bytes(), &next) != nil {
-			o.stray = cmp.Or(o.stray, fmt.Sprintf("%.200q", strings.TrimSpace(lines.Text())))
-			continue
-		}
-		o.heard, o.failure = true, next.Failure
-		if next.Progress != nil && o.progress != nil {
-			o.progress(*next.Progress)
-		}
-		if next.Format != 0 {
-			var err error
-			if o.result, err = results.Read(bytes.NewReader(lines.Bytes())); err != nil {
-				o.failure = fmt.Sprintf("reading the fleet's result: %v; the image must hold this release of tickstorm", err)
-			}
-		}
-	}
-	return o.result != nil || o.failure != ""
-}
 
 func merge(total, part *results.Result) *results.Result {
 	if total == nil || part == nil {

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,6 +22,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/broker"
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
 	"github.com/tickstorm/tickstorm/bench/internal/testproxy"
+	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/scenarios"
 )
@@ -230,6 +234,32 @@ func TestAbsentBrokerIsAnError(t *testing.T) {
 	}
 }
 
+func TestFleetsOwnLimitIsNotTheBrokers(t *testing.T) {
+	t.Parallel()
+	config := configFor(t, brokerURL(t), "")
+	config.Scenario.Fixtures = 1_000_000
+	for _, f := range []Fleet{local(2), {Workers: 2, Command: []string{filepath.Join(t.TempDir(), "absent")}}} {
+		if _, err := f.Run(t.Context(), config); !errors.Is(err, transport.ErrExhausted) {
+			t.Errorf("%s: error %v", f.Command, err)
+		}
+	}
+}
+
+func TestLocalWorkersThatFillTheCoresAreInvalid(t *testing.T) {
+	for share, want := range map[float64]results.Verdict{0.5: results.Pass, 0.95: results.Invalid} {
+		merged := &results.Result{
+			Format: results.Format, Workload: results.Workload{Subscribers: 4}, Rate: results.Rate{Target: new(100.0), Achieved: 100, Delivered: 400},
+			Generator: results.Generator{SubscriberShare: share / 4, CPUCores: share * float64(runtime.GOMAXPROCS(0))},
+		}
+		merged.Judge()
+		printed, _ := json.Marshal(merged)
+		result, err := Fleet{Workers: 4, Command: []string{"echo", string(printed)}}.Run(t.Context(), configFor(t, brokerURL(t), ""))
+		if err != nil || result.Verdict != want {
+			t.Errorf("at %v of the cores: %v, %+v", share, err, result)
+		}
+	}
+}
+
 func TestControlChannelNeedsTheToken(t *testing.T) {
 	t.Parallel()
 	h, err := startHub(&orders{Workers: 1, token: "right"}, "127.0.0.1", "0")
@@ -245,14 +275,22 @@ func TestControlChannelNeedsTheToken(t *testing.T) {
 
 func TestPrintedManifestsHoldNoSecretAndKeepTextAsText(t *testing.T) {
 	config := configFor(t, "mqtt://user:in-the-url@broker:1883", "name: $(TICKSTORM_FLEET_TOKEN)")
+	config.SubscribeTo = "json+ws://gateway/feed?query.token=in-an-option&send=in-a-greeting&ordered=false"
 	config.Logins = map[string]bench.Login{bench.AnyRole: {Password: "in-a-flag"}}
 	manifests, err := Fleet{Workers: 2, Kubernetes: &Kubernetes{Image: "image"}, TLS: TLS{Key: "in-a-file"}}.Manifests(config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, unwanted := range []string{"in-the-url", "in-a-flag", "in-a-file", "$(TICKSTORM", "kind: Secret"} {
+	for _, unwanted := range []string{"in-the-url", "in-an-option", "in-a-greeting", "in-a-flag", "in-a-file", "$(TICKSTORM", "kind: Secret"} {
 		if bytes.Contains(manifests, []byte(unwanted)) {
 			t.Errorf("the manifests hold %s", unwanted)
 		}
+	}
+	o, err := local(2).orders(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if workers, _ := o.config(); workers.SubscribeTo != config.SubscribeTo || o.SubscribeTo != "json+ws://gateway/feed?ordered=false" {
+		t.Errorf("the workers get %s, and the manifests %s", workers.SubscribeTo, o.SubscribeTo)
 	}
 }

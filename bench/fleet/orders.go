@@ -14,6 +14,7 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench"
 	"github.com/tickstorm/tickstorm/bench/internal/transport/schemes"
+	"github.com/tickstorm/tickstorm/bench/internal/transport/web"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
 )
@@ -52,7 +53,7 @@ type orders struct {
 
 // credentials travel in the Secret.
 type credentials struct {
-	// Target and SubscribeTo replace the orders' URLs when they hold a login.
+	// Target and SubscribeTo replace the orders' URLs when they hold a secret.
 	Target      string                 `json:"target,omitempty"`
 	SubscribeTo string                 `json:"subscribeTo,omitempty"`
 	Logins      map[string]bench.Login `json:"logins,omitempty"`
@@ -88,8 +89,8 @@ func (f Fleet) orders(config bench.Config) (*orders, error) {
 			o.credentials.Logins[role] = login
 		}
 	}
-	o.Target, o.credentials.Target = splitLogin(config.Target)
-	o.SubscribeTo, o.credentials.SubscribeTo = splitLogin(config.SubscribeTo)
+	o.Target, o.credentials.Target = splitSecrets(config.Target)
+	o.SubscribeTo, o.credentials.SubscribeTo = splitSecrets(config.SubscribeTo)
 	if size := max(len(o.public()), len(o.secret())); size > maxVariableBytes {
 		return nil, fmt.Errorf("the scenario or the credentials take %d KiB, and a fleet carries at most %d KiB of each", size>>10, maxVariableBytes>>10)
 	}
@@ -99,8 +100,8 @@ func (f Fleet) orders(config bench.Config) (*orders, error) {
 func (f Fleet) check(config bench.Config) error {
 	_, embedded := config.Embedded()
 	switch {
-	case f.Workers < 1 || f.Workers > MaxWorkers:
-		return fmt.Errorf("a fleet has from 1 to %d workers, not %d", MaxWorkers, f.Workers)
+	case f.Workers < 1 || f.Workers > maxWorkers:
+		return fmt.Errorf("a fleet has from 1 to %d workers, not %d", maxWorkers, f.Workers)
 	case embedded:
 		return errors.New("a fleet needs a target that every worker can reach, such as mqtt://broker:1883")
 	case config.Replay != nil || config.Listen != "" || len(config.SourceAddrs) > 0:
@@ -111,14 +112,21 @@ func (f Fleet) check(config bench.Config) error {
 	return bench.Check(config)
 }
 
-// splitLogin gives a checked URL without its login, and whole if it had one.
-func splitLogin(rawURL string) (public, secret string) {
+// splitSecrets gives a checked URL without its login and secret options, and whole if it had any.
+func splitSecrets(rawURL string) (public, secret string) {
 	parsed, login, err := schemes.ParseURL(rawURL)
 	if err != nil {
 		return "", ""
 	}
 	if login.User != "" || login.Password != "" {
 		secret = rawURL
+	}
+	options := parsed.Query()
+	for name := range options {
+		if web.IsSecretOption(name) {
+			options.Del(name)
+			parsed.RawQuery, secret = options.Encode(), rawURL
+		}
 	}
 	return parsed.String(), secret
 }

@@ -17,13 +17,16 @@ import (
 )
 
 const (
-	// passedOn starts the URL options that are the gateway's own query parameters. Their values may
-	// be tokens, so they are recorded as hidden.
-	passedOn = "query."
-	hidden   = "hidden"
+	passedOn = "query." // starts the URL options that are the gateway's own query parameters
+	hidden   = "hidden" // is recorded in place of a secret
 
 	maxMessageBytes = 16 << 20
 )
+
+// IsSecretOption reports whether a URL option's value may hold a token.
+func IsSecretOption(name string) bool {
+	return strings.HasPrefix(name, passedOn) || name == greetingOption
+}
 
 // endpoint is what both transports know about their gateway.
 type endpoint struct {
@@ -56,7 +59,7 @@ func newEndpoint(config transport.Config, secure bool, ask func(*transport.Optio
 		return nil, fmt.Errorf("%w (write the gateway's own parameters as %sNAME=VALUE)", err, passedOn)
 	}
 	for name := range shown {
-		if strings.HasPrefix(name, passedOn) || name == greetingOption {
+		if IsSecretOption(name) {
 			e.settings[name] = hidden
 			shown.Set(name, hidden)
 		}
