@@ -14,11 +14,7 @@ func AsyncAPI(config Config) ([]byte, error) {
 		return nil, err
 	}
 	defer r.kill(nil)
-	target, err := config.plannedTarget()
-	if err != nil {
-		return nil, err
-	}
-	if r.publishRoute, r.subscribeRoute, err = config.routes(target, r.scenario.QoS, asyncapi.FutureRunID); err != nil {
+	if r.publishRoute, r.subscribeRoute, err = config.plannedRoutes(r.scenario, asyncapi.FutureRunID); err != nil {
 		return nil, err
 	}
 	_, embedded := config.Embedded()

@@ -200,10 +200,7 @@ func (c *consumer) receiveProbe(header *book.Header) {
 
 func (c *consumer) wants(topic []byte, header *book.Header) bool {
 	if len(topic) == 0 {
-		topic = []byte(openbook.Topic{
-			Publisher: string(header.Publisher), Sport: string(header.Sport), ID: string(header.ID),
-			Object: header.Object, Action: header.Action,
-		}.String())
+		topic = []byte(header.Topic())
 	}
 	if header.Object.Scope() != openbook.FixtureScope {
 		return c.interest.Wants(topic, nil)

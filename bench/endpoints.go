@@ -78,10 +78,12 @@ func (e *Endpoints) Embedded() (kind string, embedded bool) {
 
 // plannedTarget is the target's URL before anything has started, when an embedded broker has no
 // port of its own yet.
-func (e *Endpoints) plannedTarget() (string, error) {
+func (e *Endpoints) plannedTarget(s *scenarios.Scenario) (string, error) {
 	switch kind, embedded := e.Embedded(); {
 	case !embedded:
 		return e.Target, nil
+	case kind == "discard" && s.SubscriberCount() > 0 && e.SubscribeTo == "":
+		return "", errors.New("embedded:discard delivers nothing, so it needs --subscribers 0")
 	case kind == "mqtt" || kind == "discard":
 		return "mqtt://127.0.0.1", nil
 	case kind == "nats":
@@ -89,6 +91,14 @@ func (e *Endpoints) plannedTarget() (string, error) {
 	default:
 		return "", errors.New("the embedded brokers are embedded:mqtt, embedded:nats and embedded:discard")
 	}
+}
+
+func (e *Endpoints) plannedRoutes(s *scenarios.Scenario, runID string) (publish, subscribe *route, err error) {
+	target, err := e.plannedTarget(s)
+	if err != nil {
+		return nil, nil, err
+	}
+	return e.routes(target, s.QoS, runID)
 }
 
 func startInProcess(_ context.Context, kind string) (url string, stop func(), err error) {

@@ -14,9 +14,8 @@ const progressInterval = 250 * time.Millisecond
 
 // observer looks in on a run from the side: it moves finished seconds to disk and reports progress.
 type observer struct {
-	step    atomic.Value // string
-	latest  atomic.Pointer[Progress]
-	stopped atomic.Bool
+	step   atomic.Value // string
+	latest atomic.Pointer[Progress]
 
 	seconds   spool.Spool
 	collected int // seconds before this one have been taken from the desks

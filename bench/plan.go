@@ -27,7 +27,7 @@ type Outline struct {
 // planBudget bounds the simulating that an outline's rates come from.
 const planBudget = 3 * time.Second
 
-// Check finds the mistakes in a Config that Plan would, without simulating its feed.
+// Check finds the mistakes in a Config's scenario, URLs and logins, without building its feeds.
 func Check(config Config) error {
 	if config.Scenario == nil {
 		return errNoScenario
@@ -36,10 +36,7 @@ func Check(config Config) error {
 	if err := s.Resolve(); err != nil {
 		return err
 	}
-	target, err := config.plannedTarget()
-	if err == nil {
-		_, _, err = config.routes(target, s.QoS, NewRunID())
-	}
+	_, _, err := config.plannedRoutes(s, NewRunID())
 	return cmp.Or(err, config.checkRoles(s))
 }
 
@@ -50,11 +47,7 @@ func Plan(config Config) (*Outline, error) {
 		return nil, err
 	}
 	defer r.kill(nil)
-	target, err := config.plannedTarget()
-	if err != nil {
-		return nil, err
-	}
-	publish, subscribe, err := config.routes(target, r.scenario.QoS, r.worker.RunID)
+	publish, subscribe, err := config.plannedRoutes(r.scenario, r.worker.RunID)
 	if err != nil {
 		return nil, err
 	}

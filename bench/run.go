@@ -33,32 +33,6 @@ func Run(ctx context.Context, config Config) (*results.Result, error) {
 
 var errNoScenario = errors.New("bench: Config.Scenario is required")
 
-// limits bound every wait of a run, and its memory of the past.
-type limits struct {
-	connect time.Duration // one connection, with its subscription
-	probe   time.Duration // without a new probe arriving
-	overrun time.Duration // sending a backlog after the window
-	quiet   time.Duration // without a delivery, before what is missing counts as lost
-	drain   time.Duration // closing and draining together
-	outage  time.Duration // without a broker
-	pull    time.Duration // one catch-up
-
-	retainedBytes int // of recent messages for the pull side, shared out among the publishers
-}
-
-func defaultLimits(s *scenarios.Scenario) limits {
-	l := limits{
-		connect: 10 * time.Second, probe: 10 * time.Second, overrun: 3 * time.Second, quiet: 3 * time.Second,
-		drain: 30 * time.Second, outage: 5 * time.Second, pull: time.Minute, retainedBytes: 32 << 20,
-	}
-	for _, g := range s.Subscribers {
-		if g.Recover {
-			l.outage = 30 * time.Second // the scenario is about outages, so a restart is worth waiting for
-		}
-	}
-	return l
-}
-
 // run is the state of one call of Run.
 type run struct {
 	config   Config
@@ -165,9 +139,6 @@ func (r *run) dealPublishers() error {
 			r.publishers, p.lane.publishers = append(r.publishers, p), append(p.lane.publishers, p)
 			id, r.proves = feed.Publisher(), feed.Proves()
 		}
-		if _, taken := r.publisherIndex[openbook.Hash(id)]; taken {
-			return fmt.Errorf("%d publishers cannot share the id %q: put {n} in it", r.scenario.Publishers, id)
-		}
 		r.publisherIDs, r.publisherIndex[openbook.Hash(id)] = append(r.publisherIDs, id), index
 	}
 	return nil
@@ -193,8 +164,8 @@ func (r *run) execute(ctx context.Context) (*results.Result, error) {
 		return nil, err
 	}
 	defer stopBroker()
-	defer r.shutDown()
 	if err := r.prepare(ctx); err != nil {
+		r.shutDown()
 		return nil, err
 	}
 	outcome := r.measure(ctx)
@@ -204,15 +175,12 @@ func (r *run) execute(ctx context.Context) (*results.Result, error) {
 
 // findBroker starts the embedded broker if it is the target, and builds the transports.
 func (r *run) findBroker(ctx context.Context) (stop func(), err error) {
-	target, err := r.config.plannedTarget()
+	target, err := r.config.plannedTarget(r.scenario)
 	if err != nil {
 		return nil, err
 	}
 	stop = func() {}
 	if kind, embedded := r.config.Embedded(); embedded {
-		if kind == "discard" && r.scenario.SubscriberCount() > 0 && r.config.SubscribeTo == "" {
-			return nil, errors.New("embedded:discard delivers nothing, so it needs --subscribers 0")
-		}
 		start := r.config.StartBroker
 		if r.embedded = "child process"; start == nil {
 			r.embedded, start = "in-process", startInProcess
@@ -245,9 +213,6 @@ func connectAll(ctx context.Context, count int, connect func(ctx context.Context
 
 // shutDown ends every connection and goroutine, and removes what the transports created.
 func (r *run) shutDown() {
-	if r.observer.stopped.Swap(true) {
-		return
-	}
 	r.kill(nil)
 	r.closePublishers()
 	for _, g := range r.groups {

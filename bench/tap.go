@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/tickstorm/tickstorm/bench/internal/audience"
 	"github.com/tickstorm/tickstorm/bench/internal/transport"
 	"github.com/tickstorm/tickstorm/scenarios"
-	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
 // tapTimeout bounds connecting a Tap, and removing what it made.
@@ -31,17 +30,12 @@ func (e *Endpoints) Tap(ctx context.Context, filters []string, qos int) (*Tap, e
 	if e.SubscribeTo == "" || strings.HasPrefix(e.SubscribeTo, "embedded:") {
 		return nil, errors.New("give the URL of the broker that carries the feed, such as --subscribe-to mqtt://127.0.0.1:1883")
 	}
-	var subscription transport.Subscription
 	for _, filter := range filters {
 		if err := scenarios.CheckFilter(filter); err != nil {
 			return nil, fmt.Errorf("the filter %.80q %w", filter, err)
 		}
-		// A broker may send a message once for each filter that passes it.
-		if !slices.ContainsFunc(subscription.Filters, func(kept string) bool { return openbook.Matches(kept, filter) }) {
-			others := slices.DeleteFunc(subscription.Filters, func(kept string) bool { return openbook.Matches(filter, kept) })
-			subscription.Filters = append(others, filter)
-		}
 	}
+	subscription := transport.Subscription{Filters: audience.Widest(filters)}
 	route, err := e.route(e.SubscribeTo, qos, NewRunID())
 	if err != nil {
 		return nil, err

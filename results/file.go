@@ -22,8 +22,7 @@ const FileName = "result.json"
 // maxFileBytes holds a run of several days.
 const maxFileBytes = 1 << 30
 
-// ErrNotResult is the error for input that is something other than a result.
-var ErrNotResult = errors.New("not a tickstorm result")
+var errNotResult = errors.New("not a tickstorm result")
 
 // WriteJSON writes the result as Save does.
 func (r *Result) WriteJSON(w io.Writer) error {
@@ -130,7 +129,7 @@ func onlyResultIn(dir string) (string, error) {
 func Read(in io.Reader) (*Result, error) { return read(in, 0) }
 
 func read(in io.Reader, knownBytes int64) (*Result, error) {
-	errTooLarge := fmt.Errorf("%w: larger than %d MiB", ErrNotResult, maxFileBytes>>20)
+	errTooLarge := fmt.Errorf("%w: larger than %d MiB", errNotResult, maxFileBytes>>20)
 	if knownBytes > maxFileBytes {
 		return nil, errTooLarge
 	}
@@ -146,15 +145,15 @@ func read(in io.Reader, knownBytes int64) (*Result, error) {
 	case text.N == 0:
 		return nil, errTooLarge
 	case broken:
-		return nil, fmt.Errorf("%w: at byte %d: %w", ErrNotResult, syntax.Offset, err)
+		return nil, fmt.Errorf("%w: at byte %d: %w", errNotResult, syntax.Offset, err)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, fmt.Errorf("%w: it ends early, at byte %d", ErrNotResult, maxFileBytes+1-text.N)
+		return nil, fmt.Errorf("%w: it ends early, at byte %d", errNotResult, maxFileBytes+1-text.N)
 	case saved.Format > Format:
 		return nil, fmt.Errorf("result format %d is newer than this tickstorm reads (%d); upgrade tickstorm", saved.Format, Format)
 	case saved.Format > 0 && err != nil:
 		return nil, fmt.Errorf("damaged result: %w", err)
 	case saved.Format < 1 || saved.Messages == nil:
-		return nil, fmt.Errorf(`%w: it lacks "format" or "messages"`, ErrNotResult)
+		return nil, fmt.Errorf(`%w: it lacks "format" or "messages"`, errNotResult)
 	case decoder.More():
 		return nil, fmt.Errorf("more follows the result at byte %d; keep one result to a file", decoder.InputOffset())
 	case !slices.Contains([]Verdict{Pass, Fail, Invalid, ""}, saved.Verdict): // a worker's part is not judged

@@ -206,7 +206,7 @@ type Transport struct {
 // Generator is the evidence for whether tickstorm kept out of its own figures.
 type Generator struct {
 	Version string `json:"version"`
-	// BehindNs is the time in the window that publishers were behind schedule, and BlockedNs
+	// BehindNs is the time, warm-up included, that publishers were behind schedule, and BlockedNs
 	// the part of it spent waiting for the broker to take or acknowledge messages.
 	BehindNs  int64 `json:"behindNs"`
 	BlockedNs int64 `json:"blockedNs"`

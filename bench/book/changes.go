@@ -8,8 +8,8 @@ import (
 	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
 
-// MaxOutcomes is the most outcomes that a message may list for one market.
-const MaxOutcomes = 10000
+// maxOutcomes is the most outcomes that a message may list for one market.
+const maxOutcomes = 10000
 
 // changes is what a message asks for. It is read in full before a State is touched.
 type changes struct {
@@ -46,8 +46,8 @@ func (c *changes) check(object openbook.Object) error {
 		if !market.form.named && object == openbook.ObjectOdds {
 			return errors.New("a market lacks its marketType or source")
 		}
-		if market.to-market.from > MaxOutcomes {
-			return fmt.Errorf("a market has more than %d outcomes", MaxOutcomes)
+		if market.to-market.from > maxOutcomes {
+			return fmt.Errorf("a market has more than %d outcomes", maxOutcomes)
 		}
 	}
 	for i := range c.outcomes {

@@ -112,7 +112,7 @@ func TestBadMessagesChangeNothing(t *testing.T) {
 		"no source":        replace(priceTick, `"source":"s",`, ""),
 		"a JSON Patch":     message("score/update", `[{"op":"remove"}]`),
 		"bad UTF-8":        message("score/update", "{\"a\":\"\xff\"}"),
-		"too many rows":    tick(`{` + total + `,"outcomes":[` + strings.Repeat(`{"side":"over"},`, MaxOutcomes) + `{"side":"over"}]}`),
+		"too many rows":    tick(`{` + total + `,"outcomes":[` + strings.Repeat(`{"side":"over"},`, maxOutcomes) + `{"side":"over"}]}`),
 		"too deep":         message("score/update", `{"a":`+strings.Repeat("[", 10001)+strings.Repeat("]", 10001)+`}`),
 	}
 	for _, name := range requiredNames {

@@ -32,6 +32,11 @@ type Header struct {
 	Conflated    bool
 }
 
+// Topic spells the topic that the message belongs on.
+func (h *Header) Topic() string {
+	return openbook.Topic{Publisher: string(h.Publisher), Sport: string(h.Sport), ID: string(h.ID), Object: h.Object, Action: h.Action}.String()
+}
+
 // FixtureStream gives the Header.Stream of a fixture's messages.
 func FixtureStream(publisher, fixture string) uint64 {
 	return streamKey(openbook.Hash(publisher), openbook.FixtureScope, []byte(fixture))

@@ -1,13 +1,15 @@
 package book
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // CheckMarkets compares the markets that a consumer holds with an answer key, as written by
@@ -15,12 +17,7 @@ import (
 // in any order. The error names the first outcome or market that differs: in its odds, line, active,
 // status or limit, or by being missing, extra or repeated.
 func CheckMarkets(key io.Reader, held func(publisher, fixture string) []Market) error {
-	const byteOrderMark = "\ufeff"
-	text := bufio.NewReader(key)
-	if start, _ := text.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
-		_, _ = text.Discard(len(start)) // already buffered
-	}
-	lines := json.NewDecoder(text)
+	lines := json.NewDecoder(transform.NewReader(key, unicode.BOMOverride(transform.Nop)))
 	for count := 0; ; count++ {
 		var want struct {
 			Publisher, Fixture string

@@ -67,7 +67,7 @@ func (a *auditor) observe(topic, payload []byte, at time.Time) bool {
 		err = a.decoder.Apply(&said)
 	}
 	if len(topic) == 0 && err == nil {
-		topic = []byte(topicOf(header).String())
+		topic = []byte(header.Topic())
 	}
 	if len(topic) > 0 && !a.passes(string(topic)) {
 		return false // some transports leave filtering to the client
@@ -136,18 +136,8 @@ func (a *auditor) passes(topic string) bool {
 	return slices.ContainsFunc(a.filters, func(filter string) bool { return openbook.Matches(filter, topic) })
 }
 
-func topicOf(header *book.Header) openbook.Topic {
-	if header.Object == openbook.ObjectPublisher {
-		return openbook.Topic{Publisher: string(header.Publisher), Object: header.Object, Action: header.Action}
-	}
-	return openbook.Topic{
-		Publisher: string(header.Publisher), Sport: string(header.Sport), ID: string(header.ID),
-		Object: header.Object, Action: header.Action,
-	}
-}
-
 func (a *auditor) checkTopic(topic string, header *book.Header) {
-	if want := topicOf(header).String(); topic != want {
+	if want := header.Topic(); topic != want {
 		a.violate(WrongTopic, 1, "%s came on %.200q, and belongs on %.200q", place(header), topic, want)
 	}
 }

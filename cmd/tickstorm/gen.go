@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,9 +48,6 @@ One seed always gives the same bytes. There is no warm-up.`,
 			options := synth.Options{PublisherID: connection.shared.PublisherID}
 			if options.Codec, err = connection.parseCodec(); err != nil {
 				return err
-			}
-			if s.Publishers > 1 && options.PublisherID != "" && !strings.Contains(options.PublisherID, "{n}") {
-				return fmt.Errorf("--publisher-id: %d publishers cannot share one id; put {n} in it", s.Publishers)
 			}
 			recorded, err := replay.open(cmd, s)
 			if err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -56,9 +55,7 @@ lost or the watch fell behind, 130 ended by Ctrl-C.`,
 			}
 			surviveClosedPipes()
 			if asJSON {
-				encoder := json.NewEncoder(cmd.OutOrStdout())
-				encoder.SetIndent("", "  ")
-				err = encoder.Encode(audit)
+				err = writeJSON(cmd.OutOrStdout(), audit)
 			} else {
 				err = writeAudit(cmd.OutOrStdout(), audit)
 			}

@@ -45,14 +45,17 @@ func Interests(s *scenarios.Scenario, group int, publisherIDs []string) func(mem
 	}
 }
 
-// groupFilters adds the publishers' own topics, and drops each filter that another covers, since
-// brokers may deliver once for every match.
+// groupFilters adds the publishers' own topics.
 func groupFilters(spec scenarios.Group) []string {
 	if spec.Follow == 0 && len(spec.Filters) == 0 {
 		return []string{openbook.WholeFeedFilter}
 	}
-	var kept []string
-	for _, filter := range append([]string{openbook.PublisherFilter}, spec.Filters...) {
+	return Widest(append([]string{openbook.PublisherFilter}, spec.Filters...))
+}
+
+// Widest drops each filter that another covers, since brokers may deliver once for every match.
+func Widest(filters []string) (kept []string) {
+	for _, filter := range filters {
 		if !matchesAny(kept, filter) {
 			kept = append(slices.DeleteFunc(kept, func(other string) bool { return openbook.Matches(filter, other) }), filter)
 		}

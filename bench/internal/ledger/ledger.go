@@ -16,9 +16,9 @@ const (
 	Duplicate
 )
 
-// MaxGaps is how many runs of missing counters a stream remembers. A message that turns up after
+// maxGaps is how many runs of missing counters a stream remembers. A message that turns up after
 // its gap was forgotten counts as a duplicate, and so stays lost.
-const MaxGaps = 1024
+const maxGaps = 1024
 
 // Stream records which counters of one gapless series, numbered from 1, have arrived.
 type Stream struct {
@@ -63,8 +63,8 @@ func (s *Stream) recordOutOfTurn(counter uint64) {
 		s.gaps = slices.Replace(s.gaps, i, i+1, rest...)
 	}
 	// Forgetting in bulk keeps a feed with permanent gaps at constant cost a message.
-	if len(s.gaps) == 2*MaxGaps {
-		s.gaps = slices.Delete(s.gaps, 0, MaxGaps)
+	if len(s.gaps) == 2*maxGaps {
+		s.gaps = slices.Delete(s.gaps, 0, maxGaps)
 	}
 }
 

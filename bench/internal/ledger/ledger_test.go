@@ -46,7 +46,7 @@ func TestMemoryIsFlatWithPermanentGaps(t *testing.T) {
 			latency.Record(int64(i%1_000_000) * 1000)
 		}
 	})
-	if allocations != 0 || len(stream.gaps) > 2*MaxGaps || latency.Count() != int64(2*samples) {
+	if allocations != 0 || len(stream.gaps) > 2*maxGaps || latency.Count() != int64(2*samples) {
 		t.Errorf("%v allocations, %d gaps and %d samples", allocations, len(stream.gaps), latency.Count())
 	}
 }
