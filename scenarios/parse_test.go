@@ -102,6 +102,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"thresholds:\n- lost<=1\n- endToEnd.p99<5":                        ":3: thresholds[1]",
 		"rate: max\nthresholds: [endToEnd.p99<5ms]":                       ":2: thresholds[0]",
 		"subscribers: 0\nthresholds: [lost<=1]":                           "no subscribers",
+		"rate: 5\nthresholds: [staleness.p99<5ms]":                        "an even rate has no staleness",
 		"seed: 1\n---\nseed: 2":                                           "second document",
 		"stages:\n\t- a":                                                  "not valid YAML: line 2",
 		"# nothing":                                                       "is empty",

@@ -20,6 +20,10 @@ func (s *Scenario) checkThresholds(expressions []string, path string) error {
 		if err == nil {
 			err = s.checkMeasurable(threshold)
 		}
+		// Unlike the others, this one is not dropped when a flag sets the rate: a search would lose its limit.
+		if err == nil && threshold.Stage == results.Staleness && s.Pace() == ByRate {
+			err = fmt.Errorf("threshold %q needs the matches to set the pace, since an even rate has no staleness; use a speed, or limit endToEnd", threshold)
+		}
 		if err != nil {
 			return at(item(path, i), err)
 		}
