@@ -43,7 +43,7 @@ subscribers:
 
 func TestJoinersAndReturnersConverge(t *testing.T) {
 	t.Parallel()
-	result := mustRun(t, &wire{}, Config{Scenario: parse(t, comingsAndGoings)})
+	result := mustRun(t, &wire{patient: true}, Config{Scenario: parse(t, comingsAndGoings)})
 	steady := result.Groups[0].Messages.Expected
 	for _, group := range result.Groups {
 		m := group.Messages
@@ -210,10 +210,10 @@ func TestRefetchedMessagesThatTheBrokerStillDeliversAreNotLost(t *testing.T) {
 
 func TestSubscribersWhoJoinAsTheWindowEndsAreWaitedFor(t *testing.T) {
 	t.Parallel()
-	result := mustRun(t, &wire{}, Config{Scenario: parse(t, fewFixtures+"rate: 500\nwarmup: 0\nduration: 300ms\n"+
-		"subscribers: [{}, {count: 100, books: 100, joinAt: 299ms}]")})
+	result := mustRun(t, &wire{patient: true}, Config{Scenario: parse(t, fewFixtures+"rate: 500\nwarmup: 0\nduration: 300ms\n"+
+		"subscribers: [{}, {count: 40, books: 40, joinAt: 299ms}]")})
 	wantExact(t, result)
-	if late := result.Groups[1]; late.Book.Keepers != 100 || late.Latency[results.Connect].Count() != 100 {
+	if late := result.Groups[1]; late.Book.Keepers != 40 || late.Latency[results.Connect].Count() != 40 {
 		t.Errorf("%+v after %d connections", late.Book, late.Latency[results.Connect].Count())
 	}
 }

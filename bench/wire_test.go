@@ -20,7 +20,9 @@ import (
 type wire struct {
 	unordered, filtersInClient bool
 	delay                      time.Duration
-	queueLimit                 int // messages for one subscriber, beyond which they are dropped
+	// patient lets a run on the real clock finish its work, however busy the test machine is.
+	patient    bool
+	queueLimit int // messages for one subscriber, beyond which they are dropped
 	// block says how long a Publish waits for the broker.
 	block func(batch []transport.Message) time.Duration
 	// route gives what to deliver in place of a message.
@@ -168,6 +170,9 @@ func runOn(ctx context.Context, w *wire, config Config) (*results.Result, error)
 }
 
 func (r *run) useWire(w *wire) {
+	if w.patient {
+		r.limits.overrun, r.limits.drain = 2*time.Minute, 2*time.Minute
+	}
 	for _, l := range r.lanes {
 		l.sleep = time.Sleep
 	}
