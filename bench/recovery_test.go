@@ -14,7 +14,7 @@ import (
 
 func TestRecoveryMendsTheBookButDoesNotHideLoss(t *testing.T) {
 	t.Parallel()
-	result := mustRun(t, &wire{route: dropOdds(50, 20)}, Config{Scenario: parse(t, fewFixtures+"rate: 2000\nwarmup: 0\nduration: 1s\nsubscribers: [{recover: true}]")})
+	result := mustRun(t, &wire{patient: true, route: dropOdds(50, 20)}, Config{Scenario: parse(t, fewFixtures+"rate: 2000\nwarmup: 0\nduration: 1s\nsubscribers: [{recover: true}]")})
 	wantConverged(t, result.Book, true)
 	if m := result.Messages; m.Lost != 20 || m.Recovered != 20 || m.Duplicated != 0 || result.Verdict == results.Pass {
 		t.Errorf("%s: %+v", result.Verdict, m)
@@ -73,7 +73,7 @@ func TestOutageBeyondRetentionIsMendedBySnapshot(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.useWire(&wire{})
+	r.useWire(&wire{patient: true})
 	r.limits.retainedBytes = 1 << 20
 	result, err := r.execute(t.Context())
 	if err != nil {

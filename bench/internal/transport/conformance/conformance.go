@@ -2,12 +2,14 @@
 package conformance
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"os"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -110,18 +112,25 @@ func (t *trial) outside(run func()) {
 	run()
 }
 
+// A goroutine profile has labels too, but under the race detector it trips on code that sonic
+// compiled in another test.
+var labelTracebacks = sync.OnceValue(func() error { return os.Setenv("GODEBUG", os.Getenv("GODEBUG")+",tracebacklabels=1") })
+
 func (t *trial) checkLeaks() {
-	pprof.SetGoroutineLabels(context.Background())
-	var left []string
-	if t.Failed() || eventually(func() bool {
-		var profile bytes.Buffer
-		_ = pprof.Lookup("goroutine").WriteTo(&profile, 1)
-		left = slices.DeleteFunc(strings.Split(profile.String(), "\n\n"), func(stack string) bool { return !strings.Contains(stack, `"run":"`+t.runID) })
-		return len(left) == 0
-	}) {
-		return
+	if err := labelTracebacks(); err != nil {
+		t.Fatal(err)
 	}
-	t.Errorf("goroutines were left behind:\n%s", strings.Join(left, "\n\n"))
+	var labelled []string
+	dump := make([]byte, 8<<20)
+	if !t.Failed() && !eventually(func() bool {
+		labelled = slices.DeleteFunc(strings.Split(string(dump[:runtime.Stack(dump, true)]), "\n\n"), func(stack string) bool {
+			heading, _, _ := strings.Cut(stack, "\n")
+			return !strings.Contains(heading, `"run": "`+t.runID)
+		})
+		return len(labelled) == 1
+	}) {
+		t.Errorf("only this goroutine should be left:\n%s", strings.Join(labelled, "\n\n"))
+	}
 }
 
 func eventually(holds func() bool) bool {
