@@ -149,7 +149,11 @@ func (c *consumer) fetchSnapshot(ctx context.Context, publisher int, wrongSinceN
 		}
 	}
 	c.snapshot, cursor.snapshot, cursor.certain, cursor.newest = true, through, through, through
-	return c.fetchSince(ctx, publisher, through, wrongSinceNs)
+	if err = c.fetchSince(ctx, publisher, through, wrongSinceNs); errors.Is(err, pull.ErrGone) {
+		// Retention moved on while the snapshot was being read. The context bounds the tries.
+		return c.fetchSnapshot(ctx, publisher, wrongSinceNs)
+	}
+	return err
 }
 
 // findLiveFixtures tells a late follower which fixtures hold its slots by now.

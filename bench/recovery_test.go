@@ -74,7 +74,7 @@ func TestOutageBeyondRetentionIsMendedBySnapshot(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.useWire(&wire{patient: true})
-	r.limits.retainedBytes = 1 << 20
+	r.limits.retainedBytes = 16 << 10 // so little that it also moves on while a snapshot is read
 	result, err := r.execute(t.Context())
 	if err != nil {
 		t.Fatal(err)
