@@ -2,7 +2,6 @@ package bench
 
 import (
 	"container/heap"
-	"slices"
 	"sync"
 	"time"
 
@@ -165,16 +164,8 @@ func (l *lane) encode(p *publisher, dueNs int64, window span) {
 		l.figures.incidents[incident{window.second(dueNs), message.Incident}]++
 	}
 	l.counter.Count(message)
-	n, out := extend(&l.notes), extend(&l.batch)
-	n.dueNs, n.start, n.sentAt, n.ticks, n.heartbeat = dueNs, start, start+message.SentOffset, message.Ticks, heartbeat
-	out.Topic, out.Key, out.Sequence = message.Topic, message.Key, message.Sequence
-}
-
-// extend adds an element to fill in place. Appending a literal would copy it from the stack, and
-// that copy stalls on the stores just made.
-func extend[T any](list *[]T) *T {
-	*list = slices.Grow(*list, 1)[:len(*list)+1]
-	return &(*list)[len(*list)-1]
+	l.notes = append(l.notes, note{dueNs, start, start + message.SentOffset, message.Ticks, heartbeat})
+	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Sequence: message.Sequence})
 }
 
 // seal points the batch at its payloads, which can no longer move, and hands it to the pull side.
