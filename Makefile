@@ -5,7 +5,7 @@ BIN ?= bin
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: run build test test-brokers lint bench bench-peers dist help
+.PHONY: run build test test-race test-brokers lint bench bench-peers dist help
 
 run: ## Run the default scenario; ARGS go to tickstorm run
 	go run ./cmd/tickstorm run $(ARGS)
@@ -15,6 +15,9 @@ build: ## Build bin/tickstorm
 
 test: ## Run the tests that need only Go
 	go test ./...
+
+test-race: ## Run the concurrent packages under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race -short -p 1 ./bench ./bench/internal/... ./bench/broker ./bench/fleet ./bench/watch ./bench/transport/...
 
 test-brokers: ## Also test against installed brokers, Chromium and Kubernetes; see docs/development.md
 	go test -tags brokers -p 1 -timeout 20m ./...

@@ -21,8 +21,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tickstorm/tickstorm/bench/internal/testserver"
-	"github.com/tickstorm/tickstorm/bench/internal/transport/schemes"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/testserver"
+	"github.com/tickstorm/tickstorm/bench/transport"
+	_ "github.com/tickstorm/tickstorm/bench/transport/all"
 )
 
 // officialParser prints the errors in each document of a JSON array. Node finds it through NODE_PATH.
@@ -51,7 +52,7 @@ func TestEveryTransportsAsyncAPIPassesTheOfficialParser(t *testing.T) {
 	t.Parallel()
 	_, embedded := apiFor(t, Config{Scenario: parse(t, publishOnly)})
 	documents := [][]byte{embedded}
-	for _, scheme := range schemes.Names() {
+	for _, scheme := range (transport.Schemes{}).Names() {
 		address := scheme + "://127.0.0.1:1" + map[string]string{"pubsub": "/project", "amqps": "/vhost", "wss": "/mqtt", "https": "/feed", "json+wss": "/feed"}[scheme]
 		for qos, endpoints := range map[string]Endpoints{
 			"qos: 0": {Target: "mqtt://127.0.0.1:2", SubscribeTo: address},

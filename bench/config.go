@@ -1,5 +1,8 @@
 // Package bench measures a feed on its way through a broker: it paces, publishes, receives,
 // applies, counts and times. Run is the entry point.
+//
+// This package brings MQTT and the embedded MQTT broker. For another protocol, import its package
+// under bench/transport, or bench/transport/all for every one.
 package bench
 
 import (
@@ -8,7 +11,9 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/tickstorm/tickstorm/results"
+	"github.com/tickstorm/tickstorm/bench/internal/monitor"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
 )
@@ -32,8 +37,17 @@ type Config struct {
 	DrainLimit time.Duration
 	// Progress is called a few times a second from one goroutine.
 	Progress func(Progress)
-	// Worker, when set, makes this run one share of a fleet's.
-	Worker *Worker
+}
+
+func (c Config) settings() plan.Settings {
+	settings := plan.Settings{
+		Scenario: c.Scenario, Endpoints: plan.Endpoints(c.Endpoints), Source: plan.Simulator{}, Codec: c.Codec,
+		PublisherID: c.PublisherID, Listen: c.Listen, DrainLimit: c.DrainLimit, Worker: plan.Alone(),
+	}
+	if c.Replay != nil {
+		settings.Source = plan.Recording{Name: c.Replay.Name, Open: c.Replay.Feed, Skipped: c.Replay.Skipped}
+	}
+	return settings
 }
 
 // Endpoints says where the brokers are and how to log in.
@@ -49,19 +63,22 @@ type Endpoints struct {
 	// Logins holds an identity for each role: AnyRole, PublisherRole, SubscriberRole or a group's
 	// name. For each field the most specific role that sets it wins, then the URL, then AnyRole.
 	Logins map[string]Login
+	// Transports adds protocols of your own, by URL scheme.
+	Transports transport.Schemes
 }
+
+// Embedded says which broker to start for the target, if any.
+func (e Endpoints) Embedded() (kind string, embedded bool) { return plan.Endpoints(e).Embedded() }
 
 // The roles of Endpoints.Logins, besides the names of groups.
 const (
-	AnyRole        = ""
-	PublisherRole  = "publishers"
-	SubscriberRole = "subscribers"
+	AnyRole        = plan.AnyRole
+	PublisherRole  = plan.PublisherRole
+	SubscriberRole = plan.SubscriberRole
 )
 
-// Login is a connection's identity. In each field "{n}" is the connection's number from 1.
-type Login struct {
-	User, Password, ClientID string
-}
+// Login is a connection's User, Password and ClientID. In each, "{n}" is the connection's number from 1.
+type Login = plan.Login
 
 // Replay is a recording to drive in place of the simulator. The run ends with the recording, or
 // with the scenario's duration if that comes first.
@@ -72,13 +89,7 @@ type Replay struct {
 	Skipped func() int
 }
 
-// Progress is a run's state so far.
-type Progress struct {
-	Step      string        // "connecting", "probing", "opening", "warming up", "measuring" or "draining"
-	Listening string        // the address that Config.Listen resolved to
-	Elapsed   time.Duration // on the run's clock, which starts with the warm-up
-	Total     time.Duration
-	Messages  results.Messages // Expected, Lost and Unsent are known only at the end
-	// EndToEnd and SendLag are the latest whole second's samples, in nanoseconds.
-	EndToEnd, SendLag results.Histogram
-}
+// Progress is a run's state so far: its Step, such as "measuring"; the address that Config.Listen
+// resolved to, as Listening; its Elapsed and Total time; its counts of Messages; and the latest
+// whole second's EndToEnd and SendLag samples.
+type Progress = monitor.Progress

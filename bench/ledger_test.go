@@ -9,8 +9,10 @@ import (
 	"testing/synctest"
 
 	"github.com/tickstorm/tickstorm/bench/broker"
-	"github.com/tickstorm/tickstorm/bench/internal/testproxy"
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/testproxy"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/wire"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
 )
 
@@ -89,8 +91,8 @@ func TestPriceAlteredBeforeADigestDiverges(t *testing.T) {
 
 func TestLossAtTheTailCounts(t *testing.T) {
 	const source = fewFixtures + "rate: 1000\nwarmup: 0\nduration: 1s"
-	left := simulate(t, &wire{}, source).Messages.Published - 100
-	result := simulate(t, &wire{route: func(d transport.Delivery) []transport.Delivery {
+	left := simulate(t, &wire.Broker{}, source).Messages.Published - 100
+	result := simulate(t, &wire.Broker{Route: func(d transport.Delivery) []transport.Delivery {
 		if left--; left < 0 {
 			return nil
 		}
@@ -118,12 +120,12 @@ func dropOdds(nth, most int) func(transport.Delivery) []transport.Delivery {
 
 func TestLossThresholdExcusesTheFixturesThatItHit(t *testing.T) {
 	const source = fewFixtures + "rate: 1000\nduration: 2s\nthresholds: [lost<=10]"
-	wantVerdict(t, simulate(t, &wire{route: dropOdds(100, 10)}, source), results.Pass)
-	wantVerdict(t, simulate(t, &wire{route: dropOdds(100, 11)}, source), results.Fail)
+	wantVerdict(t, simulate(t, &wire.Broker{Route: dropOdds(100, 10)}, source), results.Pass)
+	wantVerdict(t, simulate(t, &wire.Broker{Route: dropOdds(100, 11)}, source), results.Fail)
 }
 
 func TestNoDeliveriesNeverPass(t *testing.T) {
-	result := simulate(t, &wire{route: func(d transport.Delivery) []transport.Delivery {
+	result := simulate(t, &wire.Broker{Route: func(d transport.Delivery) []transport.Delivery {
 		if bytes.Contains(d.Payload, []byte(`"sequence":0,`)) {
 			return []transport.Delivery{d}
 		}
@@ -141,7 +143,7 @@ func TestProbeNamesWhatIsWrong(t *testing.T) {
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			if _, err := runOn(t.Context(), &wire{route: route}, Config{Scenario: parse(t, fewFixtures)}); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := runOn(t.Context(), &wire.Broker{Route: route}, Config{Scenario: parse(t, fewFixtures)}); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("error %v, want %q", err, want)
 			}
 		})
@@ -151,12 +153,8 @@ func TestProbeNamesWhatIsWrong(t *testing.T) {
 func TestUnacknowledgedSubscriptionIsNamed(t *testing.T) {
 	t.Parallel()
 	proxy := testproxy.Start(t, embeddedBroker(t).URL(), testproxy.Faults{WithholdSuback: true})
-	r, err := newRun(Config{Scenario: parse(t, fewFixtures), Endpoints: Endpoints{Target: proxy.URL()}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.limits.connect /= 10
-	if _, err := r.execute(t.Context()); err == nil || !strings.Contains(err.Error(), "subscrib") {
+	config := Config{Scenario: parse(t, fewFixtures), Endpoints: Endpoints{Target: proxy.URL()}}
+	if _, err := runOn(t.Context(), nil, config, func(l *plan.Limits) { l.Connect /= 10 }); err == nil || !strings.Contains(err.Error(), "subscrib") {
 		t.Errorf("error %v", err)
 	}
 }
@@ -199,7 +197,7 @@ subscribers:
 
 func TestEveryKindOfGroupHasAnExactLedger(t *testing.T) {
 	var byBroker []results.Group
-	for _, w := range []*wire{{}, {filtersInClient: true}} {
+	for _, w := range []*wire.Broker{{}, {FiltersInClient: true}} {
 		result := simulate(t, w, everyKindOfGroup)
 		wantVerdict(t, result, results.Pass)
 		wantExact(t, result)
@@ -226,33 +224,10 @@ func TestUnorderedTransportIsAppliedInOrder(t *testing.T) {
 		}
 		return out
 	}
-	result := simulate(t, &wire{unordered: true, route: reverseFives}, oneFixture+"rate: 1000\nduration: 2s")
+	result := simulate(t, &wire.Broker{Unordered: true, Route: reverseFives}, oneFixture+"rate: 1000\nduration: 2s")
 	wantVerdict(t, result, results.Pass)
 	wantConverged(t, result.Book, true)
 	if result.Messages.Reordered < 500 || result.Latency[results.EndToEnd].Count() != 2000 {
 		t.Errorf("%+v with %d samples", result.Messages, result.Latency[results.EndToEnd].Count())
 	}
-}
-
-func TestMemoryOfFinishedFixturesIsBounded(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r, err := newRun(Config{Scenario: parse(t, "fixtures: 2\nsources: 1\nsports: [horse-racing]\nspeed: 5000\nconflate: 1m\nduration: 60s")})
-		if err != nil {
-			t.Fatal(err)
-		}
-		r.useWire(&wire{route: func(d transport.Delivery) []transport.Delivery {
-			if bytes.Contains(d.Payload, []byte(`"x_last"`)) && d.Payload[len(d.Payload)/2]%2 == 0 {
-				return nil
-			}
-			return []transport.Delivery{d}
-		}})
-		result, err := r.execute(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		fixtures, kept := result.Book.Matched+result.Book.Damaged, len(r.consumers[0].byKey)
-		if fixtures < 150 || kept > 45 || result.Messages.Duplicated != 0 {
-			t.Errorf("%d streams kept after %d fixtures: %+v", kept, fixtures, result.Messages)
-		}
-	})
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickstorm/tickstorm/bench/internal/testserver"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/testserver"
 )
 
 func TestMosquittoCarriesEveryQoS(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/wire"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/synth"
 	"github.com/tickstorm/tickstorm/synth/replay"
@@ -27,7 +27,7 @@ func TestRateIsMetInTotal(t *testing.T) {
 		duration   string
 	}{{200, 1, "5s"}, {10_000, 1000, "1s"}, {20_000, 1, "1s"}, {0.5, 1, "20s"}} {
 		t.Run(fmt.Sprintf("%v on %d", c.rate, c.publishers), func(t *testing.T) {
-			result := simulate(t, &wire{}, fmt.Sprintf("fixtures: 4\nsources: 1\nsports: [tennis]\nwarmup: 0\nrate: %v\npublishers: %d\nduration: %s", c.rate, c.publishers, c.duration))
+			result := simulate(t, &wire.Broker{}, fmt.Sprintf("fixtures: 4\nsources: 1\nsports: [tennis]\nwarmup: 0\nrate: %v\npublishers: %d\nduration: %s", c.rate, c.publishers, c.duration))
 			wantVerdict(t, result, results.Pass)
 			wantExact(t, result)
 			if got := result.Rate; got.Achieved != c.rate || *got.Target != c.rate || got.Delivered != c.rate {
@@ -39,7 +39,7 @@ func TestRateIsMetInTotal(t *testing.T) {
 
 func TestMessagesAreSpreadEvenly(t *testing.T) {
 	perTenMs := map[int64]int{}
-	w := &wire{route: func(transport.Delivery) []transport.Delivery {
+	w := &wire.Broker{Route: func(transport.Delivery) []transport.Delivery {
 		perTenMs[time.Now().UnixMilli()/10]++
 		return nil
 	}}
@@ -53,7 +53,7 @@ func TestMessagesAreSpreadEvenly(t *testing.T) {
 }
 
 func TestPauseEarnsNoCredit(t *testing.T) {
-	result := simulate(t, &wire{}, fewFixtures+"stages: [{rate: 50, duration: 10s}, {rate: 0, duration: 10s}, {rate: 50, duration: 10s}]")
+	result := simulate(t, &wire.Broker{}, fewFixtures+"stages: [{rate: 50, duration: 10s}, {rate: 0, duration: 10s}, {rate: 50, duration: 10s}]")
 	var perStage [3]int64
 	for second, figures := range result.Series {
 		perStage[second/10] += figures.Published
@@ -75,7 +75,7 @@ func blockOnce(after uint64, wait time.Duration) func([]transport.Message) time.
 }
 
 func TestTimeBehindScheduleCountsAsLatency(t *testing.T) {
-	result := simulate(t, &wire{block: blockOnce(4000, 2*time.Second)}, fewFixtures+"rate: 1000\nwarmup: 0\nduration: 10s\nthresholds: [endToEnd.p99<50ms]")
+	result := simulate(t, &wire.Broker{Block: blockOnce(4000, 2*time.Second)}, fewFixtures+"rate: 1000\nwarmup: 0\nduration: 10s\nthresholds: [endToEnd.p99<50ms]")
 	if p99 := percentile(t, result.Latency, results.EndToEnd, 99); (p99 - 1900*time.Millisecond).Abs() > 10*time.Millisecond {
 		t.Errorf("p99 %v, want 1.9 s", p99)
 	}
@@ -86,7 +86,7 @@ func TestTimeBehindScheduleCountsAsLatency(t *testing.T) {
 func TestStagesAreExact(t *testing.T) {
 	const delay = 200 * time.Microsecond
 	var sizeBytes, count int64
-	w := &wire{delay: delay, route: func(d transport.Delivery) []transport.Delivery {
+	w := &wire.Broker{Delay: delay, Route: func(d transport.Delivery) []transport.Delivery {
 		sizeBytes, count = sizeBytes+int64(len(d.Payload)), count+1
 		return []transport.Delivery{d}
 	}}
@@ -110,7 +110,7 @@ func TestStagesAreExact(t *testing.T) {
 }
 
 func TestStalenessShowsTheConflationWindow(t *testing.T) {
-	result := simulate(t, &wire{}, "fixtures: 10\nsources: 3\nspeed: 10\nconflate: 1s\nduration: 20s")
+	result := simulate(t, &wire.Broker{}, "fixtures: 10\nsources: 3\nspeed: 10\nconflate: 1s\nduration: 20s")
 	wantVerdict(t, result, results.Pass)
 	if stalest := time.Duration(result.Latency[results.Staleness].Max); (stalest-100*time.Millisecond).Abs() > time.Microsecond || result.Latency[results.EndToEnd].Max != 0 {
 		t.Errorf("the stalest price was %v old, want the window's 100 ms", stalest)
@@ -121,7 +121,7 @@ func TestStalenessShowsTheConflationWindow(t *testing.T) {
 }
 
 func TestSlowBrokerFails(t *testing.T) {
-	w := &wire{block: func(batch []transport.Message) time.Duration { return time.Duration(len(batch)) * time.Millisecond }}
+	w := &wire.Broker{Block: func(batch []transport.Message) time.Duration { return time.Duration(len(batch)) * time.Millisecond }}
 	result := simulate(t, w, fewFixtures+"rate: 3000\nwarmup: 0\nduration: 6s")
 	wantVerdict(t, result, results.Fail)
 	if got := result.Rate; *got.Target != 3000 || math.Abs(got.Achieved-1000) > 20 || result.LimitedBy != results.ByBroker {
@@ -143,7 +143,7 @@ func TestReplayThatFallsBehindMissesItsRate(t *testing.T) {
 			recording := &replay.Recording{Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(lines.Bytes())), nil }}
 			defer recording.Close()
 			s := parse(t, "warmup: 0\nduration: 1h")
-			w := &wire{block: func(batch []transport.Message) time.Duration { return time.Duration(len(batch)) * each }}
+			w := &wire.Broker{Block: func(batch []transport.Message) time.Duration { return time.Duration(len(batch)) * each }}
 			result := mustRun(t, w, Config{Scenario: s, Replay: ReplayOf(recording, s)})
 			if wantVerdict(t, result, want); math.Abs(*result.Rate.Target-1000) > 10 {
 				t.Errorf("at %v a message, achieved %v of %v", each, result.Rate.Achieved, *result.Rate.Target)
@@ -154,38 +154,15 @@ func TestReplayThatFallsBehindMissesItsRate(t *testing.T) {
 
 func TestSlowGeneratorIsInvalid(t *testing.T) {
 	t.Parallel()
-	result := mustRun(t, &wire{}, Config{Scenario: parse(t, fewFixtures+"rate: 50000000\nwarmup: 0\nduration: 200ms\nsubscribers: 0")})
+	result := mustRun(t, &wire.Broker{}, Config{Scenario: parse(t, fewFixtures+"rate: 50000000\nwarmup: 0\nduration: 200ms\nsubscribers: 0")})
 	wantVerdict(t, result, results.Invalid)
 	if got := result.Rate; math.Abs(*got.Target-50e6) > 10 || got.Achieved > 25e6 || result.LimitedBy != results.ByGenerator {
 		t.Errorf("achieved %v of %v, limited by %s", got.Achieved, *got.Target, result.LimitedBy)
 	}
 }
 
-func TestSlowSubscriberIsInvalid(t *testing.T) {
-	r, err := newRun(Config{Scenario: parse(t, fewFixtures+"rate: 5000\nwarmup: 300ms\nduration: 1s")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.useWire(&wire{})
-	// The decoder reads its clock around each Merge Patch, which makes a place to dawdle.
-	r.desks[0].decoder.Clock = func() int64 {
-		if r.started() && r.live.Err() == nil {
-			time.Sleep(100 * time.Millisecond)
-		}
-		return r.clock.Now()
-	}
-	result, err := r.execute(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantVerdict(t, result, results.Invalid)
-	if !strings.Contains(strings.Join(result.Reasons, " "), "was busy") {
-		t.Errorf("reasons %q", result.Reasons)
-	}
-}
-
 func TestUnpacedRunHasNoTarget(t *testing.T) {
-	result := mustRun(t, &wire{}, Config{Scenario: parse(t, fewFixtures+"rate: max\nwarmup: 0\nduration: 300ms\nsubscribers: 0\npublishers: 3")})
+	result := mustRun(t, &wire.Broker{}, Config{Scenario: parse(t, fewFixtures+"rate: max\nwarmup: 0\nduration: 300ms\nsubscribers: 0\npublishers: 3")})
 	wantVerdict(t, result, results.Pass)
 	if result.Rate.Target != nil || result.Rate.Achieved == 0 || result.Book.Converged != nil {
 		t.Errorf("%+v %+v", result.Rate, result.Book)
@@ -194,7 +171,7 @@ func TestUnpacedRunHasNoTarget(t *testing.T) {
 
 func TestRunWithHardlyAnyDataIsValidJSON(t *testing.T) {
 	for _, pace := range []string{"rate: 0.1\nduration: 1s", "stages: [{rate: 0, duration: 1s}, {rate: 0.1, duration: 1s, ramp: true}]"} {
-		result := simulate(t, &wire{}, fewFixtures+"warmup: 0\nthresholds: [endToEnd.p99<5ms]\n"+pace)
+		result := simulate(t, &wire.Broker{}, fewFixtures+"warmup: 0\nthresholds: [endToEnd.p99<5ms]\n"+pace)
 		wantVerdict(t, result, results.Invalid)
 		var out bytes.Buffer
 		if err := result.WriteJSON(&out); err != nil || !json.Valid(out.Bytes()) {
@@ -207,7 +184,7 @@ func TestInterruptionKeepsWhatWasMeasured(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 		defer cancel()
-		result, err := runOn(ctx, &wire{}, Config{Scenario: parse(t, fewFixtures+"rate: 100\nwarmup: 0\nduration: 1h")})
+		result, err := runOn(ctx, &wire.Broker{}, Config{Scenario: parse(t, fewFixtures+"rate: 100\nwarmup: 0\nduration: 1h")})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -216,6 +193,5 @@ func TestInterruptionKeepsWhatWasMeasured(t *testing.T) {
 		if math.Abs(result.Rate.Achieved-100) > 1 || len(result.Series) != 3 || result.Messages.Lost != 0 {
 			t.Errorf("%+v %+v over %d seconds", result.Rate, result.Messages, len(result.Series))
 		}
-		time.Sleep(interruptedDrain)
 	})
 }

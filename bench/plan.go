@@ -1,11 +1,12 @@
 package bench
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench/internal/audience"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/bench/internal/send"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
 	"github.com/tickstorm/tickstorm/synth/openbook"
@@ -29,51 +30,47 @@ const planBudget = 3 * time.Second
 
 // Check finds the mistakes in a Config's scenario, URLs and logins, without building its feeds.
 func Check(config Config) error {
-	if config.Scenario == nil {
-		return errNoScenario
-	}
-	s := config.Scenario.Clone()
-	if err := s.Resolve(); err != nil {
-		return err
-	}
-	_, _, err := config.plannedRoutes(s, NewRunID())
-	return cmp.Or(err, config.checkRoles(s))
+	_, err := plan.ForAnyFleet(config.settings())
+	return err
 }
 
 // Plan checks a Config and outlines its run, without connecting to anything.
 func Plan(config Config) (*Outline, error) {
-	r, err := newRun(config)
+	p, err := plan.New(config.settings())
 	if err != nil {
 		return nil, err
 	}
-	defer r.kill(nil)
-	publish, subscribe, err := config.plannedRoutes(r.scenario, r.worker.RunID)
+	routes, err := p.PlannedRoutes(p.Worker.RunID)
 	if err != nil {
 		return nil, err
 	}
-	outline := &Outline{Hosts: []string{publish.Describe().URL}}
+	feeds, err := send.OpenFeeds(p, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	outline := &Outline{Hosts: []string{routes.Publish.Describe().URL}}
 	if kind, embedded := config.Embedded(); embedded {
 		outline.Hosts[0] = "embedded:" + kind
 	}
-	if subscribe != publish {
-		outline.Hosts = append(outline.Hosts, subscribe.Describe().URL)
+	if routes.Subscribe != routes.Publish {
+		outline.Hosts = append(outline.Hosts, routes.Subscribe.Describe().URL)
 	}
-	addNew(&outline.Users, publish.client(0, PublisherRole).User)
-	for _, id := range r.publisherIDs {
+	addNew(&outline.Users, routes.Publish.Client(0, PublisherRole).User)
+	for _, id := range feeds.PublisherIDs {
 		outline.Topics = append(outline.Topics, config.TopicPrefix+openbook.Root+id+"/#")
 	}
-	for _, g := range r.groups {
-		addNew(&outline.Users, subscribe.client(0, g.Name, SubscriberRole).User)
-		interest := audience.Interests(r.scenario, g.index, r.publisherIDs)(0)
+	for _, g := range p.Groups {
+		addNew(&outline.Users, routes.Subscribe.Client(0, g.Name, SubscriberRole).User)
+		interest := audience.Interests(p.Scenario, g.Index, feeds.PublisherIDs)(0)
 		for _, filter := range interest.Filters() {
 			addNew(&outline.Filters, config.TopicPrefix+filter)
 		}
 	}
-	switch {
-	case r.scenario.Pace() == scenarios.ByRate && config.Replay == nil:
-		outline.scheduledRates(r.scenario)
-	case r.scenario.Pace() != scenarios.Unpaced:
-		outline.simulatedRates(r)
+	switch s := p.Scenario; {
+	case s.Pace() == scenarios.ByRate && p.Source.Endless():
+		outline.scheduledRates(s)
+	case s.Pace() != scenarios.Unpaced:
+		outline.simulatedRates(s, feeds.Own)
 	}
 	return outline, nil
 }
@@ -93,20 +90,20 @@ func (o *Outline) scheduledRates(s *scenarios.Scenario) {
 }
 
 // simulatedRates plays the feeds a second at a time, for as long as the budget lasts.
-func (o *Outline) simulatedRates(r *run) {
+func (o *Outline) simulatedRates(s *scenarios.Scenario, feeds []*send.Feed) {
 	var total float64
 	deadline := time.Now().Add(planBudget)
-	for more := true; more && o.Covered < r.scenario.End() && time.Now().Before(deadline); {
+	for more := true; more && o.Covered < s.End() && time.Now().Before(deadline); {
 		var count float64
-		until := min(o.Covered+time.Second, r.scenario.End())
+		until := min(o.Covered+time.Second, s.End())
 		more = false
-		for _, p := range r.publishers {
-			for ; p.next != nil && p.next.Phase != synth.Closing && p.next.Due < until; p.next = p.feed.Next() {
-				if p.isLive() && p.next.Action != openbook.Heartbeat {
+		for _, feed := range feeds {
+			for ; feed.Pending != nil && feed.Pending.Phase != synth.Closing && feed.Pending.Due < until; feed.Advance() {
+				if feed.InPlay() && feed.Pending.Action != openbook.Heartbeat {
 					count++
 				}
 			}
-			more = more || p.isLive()
+			more = more || feed.InPlay()
 		}
 		total, o.PeakRate, o.Covered = total+count, max(o.PeakRate, count), until
 	}

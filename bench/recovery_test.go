@@ -7,14 +7,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickstorm/tickstorm/bench/internal/testproxy"
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/testproxy"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/wire"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
 )
 
 func TestRecoveryMendsTheBookButDoesNotHideLoss(t *testing.T) {
-	t.Parallel()
-	result := mustRun(t, &wire{patient: true, route: dropOdds(50, 20)}, Config{Scenario: parse(t, fewFixtures+"rate: 2000\nwarmup: 0\nduration: 1s\nsubscribers: [{recover: true}]")})
+	result := simulate(t, &wire.Broker{Route: dropOdds(50, 20)}, fewFixtures+"rate: 2000\nwarmup: 0\nduration: 1s\nsubscribers: [{recover: true}]")
 	wantConverged(t, result.Book, true)
 	if m := result.Messages; m.Lost != 20 || m.Recovered != 20 || m.Duplicated != 0 || result.Verdict == results.Pass {
 		t.Errorf("%s: %+v", result.Verdict, m)
@@ -42,8 +46,7 @@ subscribers:
 `
 
 func TestJoinersAndReturnersConverge(t *testing.T) {
-	t.Parallel()
-	result := mustRun(t, &wire{patient: true}, Config{Scenario: parse(t, comingsAndGoings)})
+	result := simulate(t, &wire.Broker{}, comingsAndGoings)
 	steady := result.Groups[0].Messages.Expected
 	for _, group := range result.Groups {
 		m := group.Messages
@@ -67,21 +70,12 @@ func TestJoinersAndReturnersConverge(t *testing.T) {
 }
 
 func TestOutageBeyondRetentionIsMendedBySnapshot(t *testing.T) {
-	t.Parallel()
-	r, err := newRun(Config{Scenario: parse(t, "fixtures: 4\nsources: 1\nsports: [horse-racing, tennis]\nrate: 5000\nwarmup: 0\nduration: 3s\n"+
-		"subscribers: [{recover: true, reconnects: [{at: 300ms, for: 2s, share: 1}]}]")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.useWire(&wire{patient: true})
-	r.limits.retainedBytes = 16 << 10 // so little that it also moves on while a snapshot is read
-	result, err := r.execute(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	// The 10,000 missed messages are far more than is kept, so only a snapshot can mend the book.
+	result := simulate(t, &wire.Broker{}, "fixtures: 4\nsources: 1\nsports: [horse-racing, tennis]\nrate: 5000\nwarmup: 0\nduration: 3s\n"+
+		"subscribers: [{recover: true, reconnects: [{at: 300ms, for: 2s, share: 1}]}]", func(l *plan.Limits) { l.RetainedBytes = 16 << 10 })
 	wantConverged(t, result.Book, true)
-	if m := result.Messages; !r.consumers[0].snapshot || m.Lost == 0 || m.Recovered != m.Lost {
-		t.Errorf("%+v, by snapshot: %v", m, r.consumers[0].snapshot)
+	if m := result.Messages; m.Lost < 9000 || m.Recovered != m.Lost {
+		t.Errorf("%+v", m)
 	}
 }
 
@@ -129,7 +123,7 @@ func TestDeadBrokerFailsTheRun(t *testing.T) {
 }
 
 func TestScriptedSlownessStaysOutOfTheHeadline(t *testing.T) {
-	result := simulate(t, &wire{}, fewFixtures+`
+	result := simulate(t, &wire.Broker{}, fewFixtures+`
 rate: 1000
 warmup: 0
 duration: 10s
@@ -150,7 +144,7 @@ subscribers:
 
 func TestListenServesMetricsAndDiscovery(t *testing.T) {
 	t.Parallel()
-	pages := map[string]string{}
+	pages, lastMetrics := map[string]string{}, ""
 	mustRun(t, nil, Config{Scenario: parse(t, fewFixtures+"rate: 500\nwarmup: 0\nduration: 3s"), Listen: ":0", Progress: func(p Progress) {
 		if p.EndToEnd.Count() == 0 || !strings.HasPrefix(p.Listening, "127.0.0.1:") {
 			return
@@ -158,11 +152,18 @@ func TestListenServesMetricsAndDiscovery(t *testing.T) {
 		for _, path := range []string{"/metrics", "/discovery.json"} {
 			if response, err := http.Get("http://" + p.Listening + path); err == nil {
 				body, _ := io.ReadAll(response.Body)
-				pages[path] += string(body)
+				if pages[path] += string(body); path == "/metrics" {
+					lastMetrics = string(body)
+				}
 				_ = response.Body.Close()
 			}
 		}
 	}})
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(lastMetrics))
+	if err != nil || len(families["tickstorm_messages_total"].GetMetric()) != 8 {
+		t.Errorf("Prometheus reads %v from the metrics: %v", families, err)
+	}
 	for path, want := range map[string]string{"/metrics": `percentile="p50"`, "/discovery.json": "tickstorm-1"} {
 		if !strings.Contains(pages[path], want) {
 			t.Errorf("%s lacks %s:\n%s", path, want, pages[path])
@@ -172,13 +173,13 @@ func TestListenServesMetricsAndDiscovery(t *testing.T) {
 
 func TestClosingDigestsWaitForABacklog(t *testing.T) {
 	// The window ends with 900 messages in a queue of 1,000, and the closing digests are 300 more.
-	result := simulate(t, &wire{queueLimit: 1000, delay: 500 * time.Millisecond},
+	result := simulate(t, &wire.Broker{QueueLimit: 1000, Delay: 500 * time.Millisecond},
 		"fixtures: 300\nsources: 1\nsports: [tennis]\nrate: 1800\nwarmup: 0\nduration: 1s")
 	wantExact(t, result)
 }
 
 func TestFollowerOutrunByItsFixturesIsNotTheBrokersFault(t *testing.T) {
-	result := simulate(t, &wire{}, "fixtures: 1\nsources: 1\nsports: [horse-racing]\nrate: 1000\nwarmup: 0\nduration: 20s\n"+
+	result := simulate(t, &wire.Broker{}, "fixtures: 1\nsources: 1\nsports: [horse-racing]\nrate: 1000\nwarmup: 0\nduration: 20s\n"+
 		"subscribers: [{name: prompt, follow: 1}, {name: paused, follow: 1, pauses: [{at: 1s, for: 18s}]}]")
 	wantVerdict(t, result, results.Invalid)
 	if result.Groups[0].Messages.Lost != 0 || len(result.Faults) != 1 || !strings.Contains(result.Reasons[0], `"paused" fell a whole fixture behind`) {
@@ -187,21 +188,16 @@ func TestFollowerOutrunByItsFixturesIsNotTheBrokersFault(t *testing.T) {
 }
 
 func TestRefetchedMessagesThatTheBrokerStillDeliversAreNotLost(t *testing.T) {
-	t.Parallel()
-	w, detoured := &wire{unordered: true}, false
-	w.route = func(d transport.Delivery) []transport.Delivery {
+	w, detoured := &wire.Broker{Unordered: true}, false
+	w.Route = func(d transport.Delivery) []transport.Delivery {
 		if detoured || !isOdds(d.Topic) {
 			return []transport.Delivery{d}
 		}
 		detoured = true
-		time.AfterFunc(400*time.Millisecond, func() {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.deliver(d)
-		})
+		time.AfterFunc(400*time.Millisecond, func() { w.Deliver(d) })
 		return nil
 	}
-	result := mustRun(t, w, Config{Scenario: parse(t, fewFixtures+"rate: 200\nwarmup: 0\nduration: 200ms\nsubscribers: [{recover: true}]")})
+	result := simulate(t, w, fewFixtures+"rate: 200\nwarmup: 0\nduration: 200ms\nsubscribers: [{recover: true}]")
 	wantConverged(t, result.Book, true)
 	if m := result.Messages; m.Lost != 0 || m.Reordered != 1 {
 		t.Errorf("%+v", m)
@@ -209,9 +205,8 @@ func TestRefetchedMessagesThatTheBrokerStillDeliversAreNotLost(t *testing.T) {
 }
 
 func TestSubscribersWhoJoinAsTheWindowEndsAreWaitedFor(t *testing.T) {
-	t.Parallel()
-	result := mustRun(t, &wire{patient: true}, Config{Scenario: parse(t, fewFixtures+"rate: 500\nwarmup: 0\nduration: 300ms\n"+
-		"subscribers: [{}, {count: 40, books: 40, joinAt: 299ms}]")})
+	result := simulate(t, &wire.Broker{}, fewFixtures+"rate: 500\nwarmup: 0\nduration: 300ms\n"+
+		"subscribers: [{}, {count: 40, books: 40, joinAt: 299ms}]")
 	wantExact(t, result)
 	if late := result.Groups[1]; late.Book.Keepers != 40 || late.Latency[results.Connect].Count() != 40 {
 		t.Errorf("%+v after %d connections", late.Book, late.Latency[results.Connect].Count())

@@ -27,3 +27,11 @@ func ReplayOf(recording *replay.Recording, s *scenarios.Scenario) *Replay {
 		},
 	}
 }
+
+// ForReplay is a copy of a scenario that keeps only who publishes, who subscribes and what passes.
+// The recording is the feed and sets the length, so the copy plays all of it, once, at its own speed.
+func ForReplay(s *scenarios.Scenario) *scenarios.Scenario {
+	s = s.Clone()
+	s.Speed, s.Rate, s.Stages, s.Incidents, s.Warmup, s.Conflate, s.Fixtures, s.Duration = 1, 0, nil, nil, 0, 0, 1, WholeRecording
+	return s
+}

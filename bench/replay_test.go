@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tickstorm/tickstorm/bench"
+	_ "github.com/tickstorm/tickstorm/bench/transport/all"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth/replay"

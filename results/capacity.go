@@ -1,5 +1,11 @@
 package results
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
 // Capacity is the answer of a search for the highest load that passes.
 type Capacity struct {
 	Vary  string  `json:"vary"`  // "fixtures", "rate" or "group:NAME"
@@ -22,6 +28,23 @@ type Capacity struct {
 	Headroom    float64 `json:"headroom,omitempty"`
 
 	Trials []Trial `json:"trials"` // in the order that they ran
+}
+
+// Conclude says what limited a search. The limit is the run at the lowest load that did not pass, or
+// nil if every load did, up to the highest that the search may try.
+func (c *Capacity) Conclude(limit *Result, highestLoad int) {
+	c.LimitedBy, c.GaveWay = ByGenerator, fmt.Sprintf("Nothing gave way up to %d, the highest load that the search may try. Raise --max.", highestLoad)
+	if limit != nil {
+		c.LimitedBy, c.GaveWay = cmp.Or(limit.LimitedBy, ByGenerator), limit.Reasons[0]
+	}
+	c.AtLeast = c.Value > 0 && c.LimitedBy == ByGenerator
+}
+
+// BreakOffSearch judges the result of a search that a fault ended before it had an answer.
+func (r *Result) BreakOffSearch(fault Fault) {
+	r.Faults = slices.Insert(r.Faults, 0, fault)
+	r.Judge()
+	r.Capacity.LimitedBy, r.Capacity.GaveWay = r.Faults[0].By, r.Faults[0].Reason
 }
 
 // Trial is one run of a capacity search.

@@ -25,12 +25,15 @@ func (j *judgement) find(by Culprit, format string, args ...any) {
 	j.findings = append(j.findings, Fault{By: by, Reason: fmt.Sprintf(format, args...)})
 }
 
-// Judge sets Verdict, Reasons, Checks, LimitedBy and each Book's Converged and Excused. It reads
-// only saved fields, so a loaded result is judged the same again. A rate or share that came from
+// Judge sets Verdict, Reasons, Checks, LimitedBy, each Fault's By and Reason, and each Book's Converged
+// and Excused. It reads only saved fields, so a loaded result is judged the same again. A rate or share that came from
 // dividing by an empty window becomes 0.
 func (r *Result) Judge() {
 	r.zeroUndefined()
 	r.Checks = []Check{}
+	for i, fault := range r.Faults {
+		r.Faults[i] = fault.judged()
+	}
 	j := &judgement{Result: r, findings: slices.Clone(r.Faults)}
 	whole := r.asOneGroup()
 
@@ -139,6 +142,20 @@ func (j *judgement) judgeSilence(whole *Group) {
 func (j *judgement) lostEverything(g *Group) bool {
 	silentWindow := j.Rate.Delivered == 0 || g.Name != "" && g.Latency[EndToEnd].Count() == 0
 	return g.Messages.Lost > 0 && (g.Messages.Delivered == 0 || silentWindow)
+}
+
+// ShareCores sets Generator.SubscriberShare from the CPU time of processes that shared some cores.
+// With many connections most of the work is in their reads, which only CPU time shows. Where that
+// time includes a broker's or an unpaced publisher's, it only bounds the share.
+func (r *Result) ShareCores(cores int) {
+	g := &r.Generator
+	share := min(g.CPUCores/float64(cores), 1)
+	onlyPublishes := r.Workload.Subscribers == 0 || len(r.Groups) > 0 && !slices.ContainsFunc(r.Groups, func(group Group) bool { return group.Subscribers > 0 })
+	if !onlyPublishes && r.Rate.Target != nil && r.Target.Embedded != InProcess {
+		g.SubscriberShare = max(g.SubscriberShare, share)
+	} else {
+		g.SubscriberShare = min(g.SubscriberShare, share)
+	}
 }
 
 func (j *judgement) judgeBusySubscribers() {

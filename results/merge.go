@@ -54,6 +54,7 @@ func (r *Result) add(part *Result) {
 	for _, outage := range part.Outages {
 		r.addOutage(outage)
 	}
+	r.Leftovers = append(r.Leftovers, part.Leftovers...)
 	for _, fault := range part.Faults {
 		if !slices.Contains(r.Faults, fault) {
 			r.Faults = append(r.Faults, fault)

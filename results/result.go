@@ -20,6 +20,17 @@ const (
 	Invalid Verdict = "invalid"
 )
 
+// WorstVerdict is the verdict on several runs together.
+func WorstVerdict(runs ...*Result) Verdict {
+	worst := Pass
+	for _, r := range runs {
+		if worst != Invalid && (r.Verdict == Fail || r.Verdict == Invalid) {
+			worst = r.Verdict
+		}
+	}
+	return worst
+}
+
 // Result is everything one run measured. It never holds a secret.
 type Result struct {
 	Format  int      `json:"format"`
@@ -56,24 +67,10 @@ type Result struct {
 
 	// Faults are what ended or spoiled the run, such as an interruption or a dead broker.
 	Faults []Fault `json:"faults,omitempty"`
+	// Leftovers are what the run created and could not remove.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
 	// LimitedBy says whose limit a run that did not pass met.
 	LimitedBy Culprit `json:"limitedBy,omitempty"`
-}
-
-// Culprit is the side that gave way.
-type Culprit string
-
-// The culprits. The broker stands for everything between publisher and subscriber.
-const (
-	ByBroker    Culprit = "broker"
-	ByGenerator Culprit = "generator"
-)
-
-// Fault is an event that decides the verdict by itself: the broker's fails the run, the
-// generator's invalidates it.
-type Fault struct {
-	By     Culprit `json:"by"`
-	Reason string  `json:"reason"`
 }
 
 // Messages counts the whole run, opening and closing included.
@@ -163,9 +160,12 @@ type Marker struct {
 	Count  int    `json:"count"`
 }
 
+// Publishers is the Who of an outage of the publishers.
+const Publishers = "publishers"
+
 // Outage is a span in which connections were down, in nanoseconds from the start of the window.
 type Outage struct {
-	Who         string `json:"who"` // "publishers" or a group's name
+	Who         string `json:"who"` // Publishers, or a group's name
 	FromNs      int64  `json:"fromNs"`
 	UntilNs     int64  `json:"untilNs"` // the last of them was connected again
 	Connections int    `json:"connections"`
@@ -199,9 +199,15 @@ type Transport struct {
 	Guarantee   string            `json:"guarantee"`
 	Ordered     bool              `json:"ordered"` // keeps each fixture's order
 	ExactlyOnce bool              `json:"exactlyOnce"`
-	Embedded    string            `json:"embedded,omitempty"` // "child process" or "in-process"
+	Embedded    string            `json:"embedded,omitempty"` // ChildProcess or InProcess
 	Settings    map[string]string `json:"settings"`
 }
+
+// How an embedded broker runs.
+const (
+	ChildProcess = "child process"
+	InProcess    = "in-process"
+)
 
 // Generator is the evidence for whether tickstorm kept out of its own figures.
 type Generator struct {

@@ -2,15 +2,12 @@ package scenarios
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 )
 
 const (
 	maxSubscribers = 1_000_000
-	maxFilterBytes = 1024
 	defaultBooks   = 4
 )
 
@@ -60,49 +57,11 @@ func (s *Scenario) checkInterest(group *Group, path string) error {
 		if err := CheckFilter(filter); err != nil {
 			return errorAt(filterPath, "%.80q %w", filter, err)
 		}
-		if group.Recover && !takesWholeFixtures(filter) {
+		if group.Recover && !ReachOf(filter).WholeFixtures {
 			return errorAt(filterPath, "recover needs every message of a fixture, as openbook/v1/+/soccer/# gives; %q takes only some", filter)
 		}
 	}
 	return nil
-}
-
-// CheckFilter says what is wrong with an MQTT-style filter over OpenBook topics, in words that follow
-// the filter itself.
-func CheckFilter(filter string) error {
-	if len(filter) > maxFilterBytes || strings.ContainsFunc(filter, unprintable) || strings.ContainsAny(filter, " \t\n") {
-		return fmt.Errorf("must be at most %d bytes, printable and without spaces", maxFilterBytes)
-	}
-	levels := strings.Split(filter, "/")
-	for i, level := range levels {
-		switch {
-		case level == "":
-			return errors.New("has an empty level")
-		case level == "#" && i < len(levels)-1:
-			return errors.New("has # before its last level")
-		case len(level) > 1 && strings.ContainsAny(level, "+#"):
-			return errors.New("has a wildcard that is not a whole level")
-		case i < 2 && !admits(level, []string{"openbook", "v1"}[i]):
-			return errors.New("matches nothing: every topic starts with openbook/v1/")
-		}
-	}
-	// A publisher's own topics have 5 levels, an entity's 7 and a fixture's 8.
-	if depth := len(levels); depth > 9 || levels[depth-1] != "#" && !slices.Contains([]int{5, 7, 8}, depth) {
-		return errors.New("matches nothing: topics have 5, 7 or 8 levels, and /# at the end takes all below")
-	}
-	return nil
-}
-
-func admits(level, word string) bool { return level == word || level == "+" || level == "#" }
-
-// takesWholeFixtures reports whether a well-formed filter leaves open the object and the action in
-// openbook/v1/publisher/sport/fixture/id/object/action.
-func takesWholeFixtures(filter string) bool {
-	levels := strings.Split(filter, "/")
-	if len(levels) < 8 && levels[len(levels)-1] != "#" || len(levels) > 4 && !admits(levels[4], "fixture") {
-		return false
-	}
-	return !slices.ContainsFunc(levels[min(6, len(levels)):], func(level string) bool { return level != "+" && level != "#" })
 }
 
 // checkEvents keeps joins, pauses and reconnects inside the window, and each list in order.

@@ -25,7 +25,7 @@ type Scenario struct {
 
 	Fixtures int           `key:"fixtures" range:"1..1000000" default:"10" help:"Matches live at once. Raised to the number of publishers."`
 	Sports   []string      `key:"sports" range:"1..1000" oneof:"soccer tennis basketball cricket horse-racing" default:"soccer" help:"Dealt to fixtures in turn. Repeat a name to weight it."`
-	Sources  int           `key:"sources" range:"1..32" default:"1" help:"Books pricing each fixture."`
+	Sources  int           `key:"sources" range:"1..32" default:"1" help:"Bookmakers pricing each fixture."`
 	Kickoff  Kickoff       `key:"kickoff" oneof:"staggered together" default:"staggered" help:"Where in their matches the first fixtures are when the feed starts."`
 	Conflate time.Duration `key:"conflate" range:"0s..1h" help:"Conflation window in match time. 0 is off."`
 

@@ -56,7 +56,8 @@ func audit(t *testing.T, standard *feedcheck.Standard, s *scenarios.Scenario, pu
 func officialStandard(t *testing.T) *feedcheck.Standard {
 	shared := os.Getenv("TICKSTORM_SHARED")
 	if shared == "" {
-		t.Log("TICKSTORM_SHARED is not set, so the official schemas and topics are left out")
+		// The test's other rules still run, and a failure among them outranks the skip.
+		t.Cleanup(func() { t.Skip("TICKSTORM_SHARED is not set, so the official schemas and topics were not checked") })
 		return nil
 	}
 	standard, err := feedcheck.LoadStandard(os.DirFS(filepath.Join(shared, "openbook")))

@@ -46,14 +46,15 @@ type Feed struct {
 // NewFeed makes the simulated feed of one publisher, counted from 0. The scenario must be valid,
 // with its defaults filled in.
 func NewFeed(s *scenarios.Scenario, publisher int, o Options) (*Feed, error) {
-	return FeedOf(s, publisher, o, func(router *source.Router) (source.Source, error) {
+	return feedOf(s, publisher, o, func(router *source.Router) (source.Source, error) {
 		return engine.New(s, publisher, o.start(), router)
 	})
 }
 
-// FeedOf paces and wraps the messages of a source other than the simulator. It is how package
-// replay makes its feeds.
-func FeedOf(s *scenarios.Scenario, publisher int, o Options, open func(*source.Router) (source.Source, error)) (*Feed, error) {
+func init() { source.FeedOf = feedOf }
+
+// feedOf paces and wraps the messages of any source.
+func feedOf(s *scenarios.Scenario, publisher int, o Options, open func(*source.Router) (source.Source, error)) (*Feed, error) {
 	if publisher < 0 || publisher >= s.Publishers {
 		return nil, fmt.Errorf("publisher %d is not one of the scenario's %d, counted from 0", publisher, s.Publishers)
 	}

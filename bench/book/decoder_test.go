@@ -227,6 +227,12 @@ func TestOfficialExamplesApply(t *testing.T) {
 	}
 }
 
+// The quick path looks for these labels, so a space before each leaves a message to the general readers.
+var (
+	spaced   = strings.NewReplacer(`,"id":`, `, "id":`, `,"outcomes":`, `, "outcomes":`, `,"odds":`, `, "odds":`)
+	unspaced = strings.NewReplacer(`, `, `,`)
+)
+
 func FuzzQuickPathEqualsGeneral(f *testing.F) {
 	f.Add(priceTick, priceTick)
 	f.Add(priceTick, sorted(f, priceTick))
@@ -236,17 +242,16 @@ func FuzzQuickPathEqualsGeneral(f *testing.F) {
 	f.Add(message("score/update", `{"clock":{"elapsed":1}}`), message("market/delete", `{`+total+`}`))
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		quick, general := NewDecoder(synth.Fragments), NewDecoder(synth.Fragments)
-		general.quick.off = true
 		var quickState, generalState State
 		for _, payload := range [][]byte{message("market/snapshot", totalSnapshot), priceTick, first, second, first} {
-			quickErr, generalErr := apply(quick, &quickState, payload), apply(general, &generalState, payload)
+			quickErr, generalErr := apply(quick, &quickState, payload), apply(general, &generalState, []byte(spaced.Replace(string(payload))))
 			if (quickErr == nil) != (generalErr == nil) || quickErr == nil && !json.Valid(payload) {
 				t.Fatalf("%s\nquick: %v\ngeneral: %v", payload, quickErr, generalErr)
 			}
 			if quickErr == nil && !reflect.DeepEqual(quick.envelope, general.envelope) {
 				t.Fatalf("%s\nquick: %+v\ngeneral: %+v", payload, quick.envelope, general.envelope)
 			}
-			if got, want := describe(t, &quickState), describe(t, &generalState); got != want {
+			if got, want := unspaced.Replace(describe(t, &quickState)), unspaced.Replace(describe(t, &generalState)); got != want {
 				t.Fatalf("%s\nquick: %s\ngeneral: %s", payload, got, want)
 			}
 			if !quickState.deleted && quickState.sum != digestOfMarkets(quickState.Markets()) {

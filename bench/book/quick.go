@@ -18,7 +18,6 @@ const longestStart = 512
 const secondWidth = len(`"2006-01-02T15:04:05.`)
 
 type quickPath struct {
-	off       bool // for comparing with the general readers
 	envelopes cache[*envelope]
 	markets   cache[marketStart]
 	second    [secondWidth]byte // the latest datePublished, up to its fraction
@@ -30,7 +29,7 @@ type quickPath struct {
 func (d *Decoder) quickEnvelope(c *scan.Cursor) bool {
 	const idLabel, shortest = `,"id":`, len(`{"openbookVersion":"1","publisher":"p","object":"odds","action":"change","sport":"s"`)
 	q, e := &d.quick, &d.envelope
-	if q.off || len(c.Data) < shortest {
+	if len(c.Data) < shortest {
 		return false
 	}
 	c.At = shortest + bytes.Index(c.Data[shortest:min(len(c.Data), longestStart)], []byte(idLabel))
@@ -121,7 +120,7 @@ type marketStart struct {
 // has changed nothing.
 func (d *Decoder) quickMarket(c *scan.Cursor) bool {
 	const outcomesLabel = `,"outcomes":`
-	if d.quick.off || c.At < 0 {
+	if c.At < 0 {
 		return false
 	}
 	at, depth, rest := c.At, c.Depth, c.Data[c.At:]
@@ -186,7 +185,7 @@ func (d *Decoder) learnMarket(start []byte) marketStart {
 // changed nothing.
 func (d *Decoder) quickOutcome(c *scan.Cursor) bool {
 	const oddsLabel = `,"odds":"`
-	if d.quick.off || c.At < 0 {
+	if c.At < 0 {
 		return false
 	}
 	rest := c.Data[c.At:]

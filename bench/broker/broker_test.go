@@ -1,4 +1,4 @@
-package broker
+package broker_test
 
 import (
 	"io"
@@ -6,11 +6,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/tickstorm/tickstorm/bench/broker"
+	_ "github.com/tickstorm/tickstorm/bench/transport/nats"
 )
 
 func TestEachKindListensOnLoopbackAndClosesWhileClientsComeAndGo(t *testing.T) {
-	for kind := range kinds {
-		started, err := Start(kind, ":0")
+	for _, kind := range []string{"mqtt", "nats", "discard"} {
+		started, err := broker.Start(kind, ":0")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -18,7 +21,7 @@ func TestEachKindListensOnLoopbackAndClosesWhileClientsComeAndGo(t *testing.T) {
 		if !strings.HasPrefix(address, "127.0.0.1:") {
 			t.Errorf("%s listens on %s", kind, address)
 		}
-		if second, err := Start(kind, address); err == nil {
+		if second, err := broker.Start(kind, address); err == nil {
 			second.Close()
 			t.Errorf("%s started twice on one port", kind)
 		}
@@ -45,7 +48,7 @@ func TestEachKindListensOnLoopbackAndClosesWhileClientsComeAndGo(t *testing.T) {
 
 func TestBadArgumentsAreNamed(t *testing.T) {
 	for want, arguments := range map[string][2]string{"unknown kind": {"kafka", ""}, "host:port": {"mqtt", "1883"}} {
-		if _, err := Start(arguments[0], arguments[1]); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := broker.Start(arguments[0], arguments[1]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: %v", arguments, err)
 		}
 	}

@@ -6,11 +6,12 @@ import (
 
 	"github.com/mochi-mqtt/server/v2/packets"
 
+	"github.com/tickstorm/tickstorm/bench/internal/embedded"
 	"github.com/tickstorm/tickstorm/bench/internal/mqttwire"
 	"github.com/tickstorm/tickstorm/bench/internal/tcpserver"
 )
 
-func startDiscard(address string) (*Broker, error) {
+func startDiscard(address string) (embedded.Server, error) {
 	var received counter
 	server, err := tcpserver.Listen(address, func(conn net.Conn) {
 		s := sink{reader: mqttwire.NewReader(conn), received: &received}
@@ -21,9 +22,9 @@ func startDiscard(address string) (*Broker, error) {
 		}
 	})
 	if err != nil {
-		return nil, err
+		return embedded.Server{}, err
 	}
-	return &Broker{url: "mqtt://" + server.Address(), counts: received.load, stop: server.Close}, nil
+	return embedded.Server{Address: server.Address(), Counts: received.load, Stop: server.Close}, nil
 }
 
 // sink does the least that a publisher needs, so that it is never the limit.

@@ -10,6 +10,7 @@ import (
 
 	mochi "github.com/mochi-mqtt/server/v2"
 
+	"github.com/tickstorm/tickstorm/bench/internal/embedded"
 	"github.com/tickstorm/tickstorm/bench/internal/mqttwire"
 	"github.com/tickstorm/tickstorm/bench/internal/tcpserver"
 )
@@ -39,7 +40,7 @@ type mochiHost struct {
 	arrivals atomic.Int64
 }
 
-func startMochi(address string) (*Broker, error) {
+func startMochi(address string) (embedded.Server, error) {
 	capabilities := mochi.NewDefaultServerCapabilities()
 	capabilities.MaximumInflight = math.MaxUint16
 	capabilities.MaximumPacketSize = mqttwire.MaxPacketBytes
@@ -52,17 +53,17 @@ func startMochi(address string) (*Broker, error) {
 		SysTopicResendInterval:   math.MaxInt32, // each refresh of $SYS stops the world
 	})}
 	if err := host.server.AddHook(host, nil); err != nil {
-		return nil, err
+		return embedded.Server{}, err
 	}
 	if err := host.server.Serve(); err != nil {
-		return nil, err
+		return embedded.Server{}, err
 	}
 	listener, err := tcpserver.Listen(address, host.serve)
 	if err != nil {
 		host.server.Close()
-		return nil, err
+		return embedded.Server{}, err
 	}
-	return &Broker{url: "mqtt://" + listener.Address(), counts: host.received.load, stop: func() {
+	return embedded.Server{Address: listener.Address(), Counts: host.received.load, Stop: func() {
 		listener.Close()
 		host.server.Close()
 	}}, nil

@@ -6,11 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/scenarios"
 )
@@ -101,10 +99,12 @@ func (t *trials) try(ctx context.Context, load int, hold bool) (outcome, error) 
 }
 
 func unstarted(err error) *results.Result {
-	r := &results.Result{Verdict: results.Fail, LimitedBy: results.ByBroker, Reasons: []string{fmt.Sprintf("The trial could not start: %v.", err)}}
+	fault := results.Fault{Kind: results.TrialNotStarted, Detail: err.Error()}
 	if errors.Is(err, transport.ErrExhausted) {
-		r.Verdict, r.LimitedBy = results.Invalid, results.ByGenerator
+		fault.Kind = results.TrialOverOwnLimit
 	}
+	r := &results.Result{Format: results.Format, Faults: []results.Fault{fault}}
+	r.Judge()
 	return r
 }
 
@@ -117,28 +117,21 @@ func busiestSecond(r *results.Result) (messages int64) {
 
 // answer describes a search that confirmed one load and met its limit at another. Either may be 0.
 func (t *trials) answer(found, limit int, brokeOff error) *results.Result {
-	c := &results.Capacity{Vary: t.vary, Trials: t.log, LimitedBy: results.ByGenerator}
 	r := t.best
 	if found == 0 && (r == nil || brokeOff == nil) {
 		r = cmp.Or(t.failures[limit], t.failures[int(t.log[0].Load)])
 	}
-	r.Capacity = c
-	switch failure := t.failures[limit]; {
-	case brokeOff != nil:
-		c.GaveWay = fmt.Sprintf("The search broke off before it confirmed an answer: %v.", brokeOff)
-		if errors.Is(brokeOff, context.Canceled) {
-			c.GaveWay = "The search was interrupted before it confirmed an answer."
-		}
-		r.Faults = slices.Insert(r.Faults, 0, results.Fault{By: results.ByGenerator, Reason: c.GaveWay})
-		r.Judge()
-	case failure == nil:
-		c.GaveWay = fmt.Sprintf("Nothing gave way up to %d, the highest load that the search may try. Raise --max.", t.most)
-	default:
-		c.GaveWay, c.LimitedBy = failure.Reasons[0], cmp.Or(failure.LimitedBy, results.ByGenerator)
-	}
+	r.Capacity = &results.Capacity{Vary: t.vary, Trials: t.log, Value: float64(found)}
 	if found > 0 {
-		c.Value, c.AtLeast = float64(found), c.LimitedBy == results.ByGenerator
-		t.addPlanningFigures(c, r)
+		t.addPlanningFigures(r.Capacity, r)
+	}
+	switch {
+	case errors.Is(brokeOff, context.Canceled):
+		r.BreakOffSearch(results.Fault{Kind: results.SearchInterrupted})
+	case brokeOff != nil:
+		r.BreakOffSearch(results.Fault{Kind: results.SearchBrokeOff, Detail: brokeOff.Error()})
+	default:
+		r.Capacity.Conclude(t.failures[limit], t.most)
 	}
 	return r
 }

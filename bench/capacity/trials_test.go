@@ -8,7 +8,7 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench"
 	"github.com/tickstorm/tickstorm/bench/broker"
-	"github.com/tickstorm/tickstorm/bench/internal/testproxy"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/testproxy"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/scenarios"
 )

@@ -11,11 +11,11 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench"
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
 )
 
@@ -43,7 +43,7 @@ type launcher interface {
 	follow(ctx context.Context, index int, read func(io.Reader) (enough bool)) error
 	// interrupt asks the workers to stop and hand in what they have.
 	interrupt()
-	remove() error
+	remove() *results.Leftover
 }
 
 // Run drives a Config's scenario from a fleet and returns one merged, judged result. Like
@@ -66,13 +66,13 @@ func (f Fleet) Run(ctx context.Context, config bench.Config) (result *results.Re
 	}
 	var workers launcher = &processes{command: f.Command, orders: orders}
 	if f.Kubernetes != nil {
-		workers = &job{Kubernetes: *f.Kubernetes, orders: orders, name: "tickstorm-" + bench.NewRunID()}
+		workers = &job{Kubernetes: *f.Kubernetes, orders: orders, name: "tickstorm-" + plan.NewRunID()}
 	}
 	defer func() {
-		if removeErr := workers.remove(); removeErr != nil && result != nil {
-			result.Reasons = append(result.Reasons, removeErr.Error()+".")
-		} else if removeErr != nil && err == nil {
-			err = removeErr
+		if leftover := workers.remove(); leftover != nil && result != nil {
+			result.Leftovers = append(result.Leftovers, *leftover)
+		} else if leftover != nil {
+			err = errors.Join(err, errors.New(leftover.String()))
 		}
 	}()
 	if err := workers.start(ctx); err != nil {
@@ -82,10 +82,12 @@ func (f Fleet) Run(ctx context.Context, config bench.Config) (result *results.Re
 		return nil, err
 	}
 	if embedded {
-		result.Target.Embedded = "child process"
+		result.Target.Embedded = results.ChildProcess
 	}
 	if f.Kubernetes == nil {
-		judgeAsOneMachine(result)
+		// No local worker can see that together they filled the cores.
+		result.ShareCores(runtime.GOMAXPROCS(0))
+		result.Judge()
 	}
 	return result, nil
 }
@@ -95,12 +97,24 @@ type ownLimit struct{ error }
 
 func (e ownLimit) Unwrap() []error { return []error{e.error, transport.ErrExhausted} }
 
-// judgeAsOneMachine sees what no local worker can: that together they filled the cores.
-func judgeAsOneMachine(result *results.Result) {
-	if g := &result.Generator; result.Workload.Subscribers > 0 && result.Rate.Target != nil {
-		g.SubscriberShare = max(g.SubscriberShare, g.CPUCores/float64(runtime.GOMAXPROCS(0)))
-		result.Judge()
+// failure is an error on its way to another process.
+type failure struct {
+	Failure  string `json:"failure,omitempty"`
+	OwnLimit bool   `json:"ownLimit,omitempty"`
+}
+
+func failureOf(err error) failure {
+	if err == nil {
+		return failure{}
 	}
+	return failure{err.Error(), errors.Is(err, transport.ErrExhausted)}
+}
+
+func (f failure) err() error {
+	if f.OwnLimit {
+		return ownLimit{errors.New(f.Failure)}
+	}
+	return errors.New(f.Failure)
 }
 
 // collect follows worker 0 to its result. If it dies, the others print their own parts.
@@ -119,10 +133,8 @@ func collect(ctx context.Context, workers launcher, orders *orders, progress fun
 		return lead.result, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case strings.Contains(lead.failure, transport.ErrExhausted.Error()): // only its words came through the log
-		return nil, ownLimit{errors.New(lead.failure)}
-	case lead.failure != "":
-		return nil, errors.New(lead.failure)
+	case lead.Failure != "":
+		return nil, lead.err()
 	}
 	cause := "it ended without a result"
 	if followErr != nil {
@@ -141,7 +153,7 @@ func collect(ctx context.Context, workers launcher, orders *orders, progress fun
 			total = merge(total, other.result)
 		}
 	}
-	return orders.conclude(total, []string{fmt.Sprintf("Worker 0 was lost: %s.", cause)}), nil
+	return orders.conclude(total, []results.Fault{{Kind: results.WorkerLost, Detail: cause}}), nil
 }
 
 // interruptedWait is how long workers have to hand in their parts once told to stop.
@@ -154,19 +166,15 @@ func merge(total, part *results.Result) *results.Result {
 	return results.Merge([]*results.Result{total, part})
 }
 
-// conclude judges the merged parts, if there are any, with a sentence for each missing worker.
-func (o *orders) conclude(total *results.Result, missing []string) *results.Result {
+// conclude judges the merged parts, if there are any, with a fault for each missing worker.
+func (o *orders) conclude(total *results.Result, missing []results.Fault) *results.Result {
 	if total == nil {
 		scenario, _ := json.Marshal(o.Scenario) // it has been marshalled before
 		total = &results.Result{Format: results.Format, Name: o.Scenario.Name, Scenario: scenario, StartedAt: time.Now().UTC(), Machine: results.ThisMachine()}
 	}
 	total.Fleet = cmp.Or(total.Fleet, &results.Fleet{})
 	total.Fleet.Workers = o.Workers
-	var faults []results.Fault
-	for _, reason := range missing {
-		faults = append(faults, results.Fault{By: results.ByGenerator, Reason: reason})
-	}
-	total.Faults = append(faults, total.Faults...)
+	total.Faults = append(missing, total.Faults...)
 	total.Judge()
 	return total
 }

@@ -18,11 +18,13 @@ import (
 	"testing"
 	"time"
 
+	_ "github.com/tickstorm/tickstorm/bench/transport/web"
+
 	"github.com/tickstorm/tickstorm/bench"
 	"github.com/tickstorm/tickstorm/bench/broker"
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
-	"github.com/tickstorm/tickstorm/bench/internal/testproxy"
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/testproxy"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/scenarios"
 )
@@ -123,7 +125,7 @@ func startWorkers(t *testing.T, f Fleet, config bench.Config, skews ...time.Dura
 		t.Fatal(err)
 	}
 	newWorker := func(index int, lead string, out io.Writer) *worker {
-		return &worker{orders: o, index: index, lead: lead, host: "127.0.0.1", skew: skews[index], clock: clock.New(skews[index]), out: json.NewEncoder(out)}
+		return &worker{orders: o, index: index, lead: lead, host: "127.0.0.1", clock: clock.New().Shifted(skews[index]), out: json.NewEncoder(out)}
 	}
 	printed, out := io.Pipe()
 	var others sync.WaitGroup
@@ -190,7 +192,7 @@ func TestWorkerThatDiesIsNamedAndTheRestIsKept(t *testing.T) {
 			}
 			result, err := collect(t.Context(), workers, o, func(progress bench.Progress) {
 				if progress.Elapsed > time.Second {
-					_ = workers.children[victim].Process.Kill()
+					workers.children[victim].Kill()
 				}
 			})
 			if err != nil {
@@ -290,7 +292,7 @@ func TestPrintedManifestsHoldNoSecretAndKeepTextAsText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if workers, _ := o.config(); workers.SubscribeTo != config.SubscribeTo || o.SubscribeTo != "json+ws://gateway/feed?ordered=false" {
+	if workers, _ := o.settings(); workers.SubscribeTo != config.SubscribeTo || o.SubscribeTo != "json+ws://gateway/feed?ordered=false" {
 		t.Errorf("the workers get %s, and the manifests %s", workers.SubscribeTo, o.SubscribeTo)
 	}
 }

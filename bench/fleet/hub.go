@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench"
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
 	"github.com/tickstorm/tickstorm/results"
 )
 
@@ -45,7 +45,7 @@ type exchanged struct {
 // handIn is the first line of a worker's last message. Its result follows, if it has one, and is
 // kept outside so that it is parsed only once.
 type handIn struct {
-	Failure string // why it could not start
+	failure // why it could not start
 	// UncertaintyNs bounds the error of its clock against the hub's.
 	UncertaintyNs int64
 }
@@ -62,9 +62,9 @@ type hub struct {
 	mu      sync.Mutex
 	members []member
 	total   *results.Result
-	missing []string // a sentence for each worker that was lost
-	failure string   // the first reason that a worker could not start
-	stopped string   // why the run was stopped
+	missing []results.Fault // one for each worker that was lost
+	failure failure         // the first reason that a worker could not start
+	stopped string          // why the run was stopped
 }
 
 type member struct {
@@ -78,7 +78,7 @@ type member struct {
 
 func startHub(o *orders, host, port string) (*hub, error) {
 	number, _ := strconv.Atoi(port)
-	h := &hub{orders: o, runID: bench.NewRunID(), done: make(chan struct{}), members: make([]member, o.Workers)}
+	h := &hub{orders: o, runID: plan.NewRunID(), done: make(chan struct{}), members: make([]member, o.Workers)}
 	var err error
 	h.server, err = server.NewServer(&server.Options{
 		Host: host, Port: cmp.Or(number, server.RANDOM_PORT), Authorization: o.token, NoLog: true, NoSigs: true,
@@ -95,7 +95,7 @@ func startHub(o *orders, host, port string) (*hub, error) {
 		h.server.Shutdown()
 		return nil, err
 	}
-	reference := clock.New(0)
+	reference := clock.New()
 	_, err = h.conn.Subscribe(timeSubject, func(m *nats.Msg) { _ = m.Respond(strconv.AppendInt(nil, reference.Now(), 10)) })
 	// Each kind has its own queue, so that a pulse never waits behind the merging of many results.
 	for _, kind := range []string{joinSubject, pulseSubject, exchangeSubject, handInSubject} {
@@ -163,23 +163,22 @@ func (h *hub) accept(index int, m *nats.Msg) {
 		part, err = results.Read(bytes.NewReader(rest))
 	}
 	if err != nil {
-		h.lose(index, fmt.Sprintf("handed in a result that cannot be read (%v)", err))
+		h.lose(results.Fault{Kind: results.WorkerUnreadable, Worker: index, Detail: err.Error()})
 		return
 	}
 	h.total = merge(h.total, part)
 	h.members[index].uncertaintyNs = in.UncertaintyNs
 	if in.Failure != "" && h.stopped == "" {
-		h.failure = fmt.Sprintf("worker %d: %s", index, in.Failure)
-		h.stop(h.failure)
+		h.failure = failureOf(fmt.Errorf("worker %d: %w", index, in.err()))
+		h.stop(h.failure.Failure)
 	}
 	h.members[index].gone = true
 	respond(m, exchanged{})
 }
 
-func (h *hub) lose(index int, how string) {
-	h.members[index].gone = true
-	h.missing = append(h.missing, fmt.Sprintf("Worker %d %s. Look at its pod or process.", index, how))
-	h.stop(fmt.Sprintf("worker %d %s", index, how))
+func (h *hub) lose(fault results.Fault) {
+	h.members[fault.Worker].gone, h.missing = true, append(h.missing, fault)
+	h.stop(fmt.Sprintf("worker %d was lost", fault.Worker))
 }
 
 func (h *hub) stop(why string) {
@@ -236,9 +235,9 @@ func (h *hub) watch(report func(bench.Progress)) {
 			case m.heard.IsZero() && h.members[0].gone && h.missing == nil:
 				h.members[index].gone = true
 			case m.heard.IsZero() && time.Since(began) > h.orders.StartTimeout:
-				h.lose(index, fmt.Sprintf("did not arrive within %s", h.orders.StartTimeout))
+				h.lose(results.Fault{Kind: results.WorkerAbsent, Worker: index, WaitNs: int64(h.orders.StartTimeout)})
 			case !m.heard.IsZero() && time.Since(m.heard) > silenceLimit:
-				h.lose(index, fmt.Sprintf("died: nothing was heard from it for %s", silenceLimit))
+				h.lose(results.Fault{Kind: results.WorkerSilent, Worker: index, WaitNs: int64(silenceLimit)})
 			}
 			total.Step, total.Elapsed = cmp.Or(m.progress.Step, total.Step), max(total.Elapsed, m.progress.Elapsed)
 			total.Messages.Add(m.progress.Messages)
@@ -256,7 +255,7 @@ func (h *hub) outcome() (*results.Result, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.total == nil && h.missing == nil {
-		return nil, errors.New(cmp.Or(h.failure, "the fleet was stopped before it started"))
+		return nil, cmp.Or(h.failure, failure{Failure: "the fleet was stopped before it started"}).err()
 	}
 	if h.total != nil {
 		// A latency spans two clocks, and at worst they are the two least certain.
@@ -266,8 +265,8 @@ func (h *hub) outcome() (*results.Result, error) {
 			h.total.Fleet.ClockUncertaintyNs = h.members[0].uncertaintyNs + h.members[1].uncertaintyNs
 		}
 	}
-	if h.failure != "" {
-		h.missing = append(h.missing, fmt.Sprintf("A part of the run is missing, from %s.", h.failure))
+	if h.failure.Failure != "" {
+		h.missing = append(h.missing, results.Fault{Kind: results.PartMissing, Detail: h.failure.Failure})
 	}
 	return h.orders.conclude(h.total, h.missing), nil
 }

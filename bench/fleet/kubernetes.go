@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tickstorm/tickstorm/results"
 )
 
 // Kubernetes says how to run workers as an Indexed Job, through the user's kubectl.
@@ -29,7 +31,7 @@ type job struct {
 
 	created  bool
 	deleting sync.Once
-	leftOver error
+	leftOver *results.Leftover
 }
 
 const kubectlTimeout = time.Minute
@@ -165,14 +167,14 @@ func (j *job) readLog(ctx context.Context, p *pod, read func(io.Reader) bool) (e
 // interrupt deletes the Job. Its pods get SIGTERM, and hand in what they have within their grace period.
 func (j *job) interrupt() { _ = j.remove() }
 
-func (j *job) remove() error {
+func (j *job) remove() *results.Leftover {
 	j.deleting.Do(func() {
 		if !j.created {
 			return
 		}
 		_, err := j.call(context.Background(), nil, "delete", "job/"+j.name, "service/"+j.name, "secret/"+j.name, "--ignore-not-found", "--wait=false")
 		if err != nil {
-			j.leftOver = fmt.Errorf("the Job, Service and Secret named %s could not be removed: %w", j.name, err)
+			j.leftOver = &results.Leftover{Name: j.name, Cause: "a Job, its Service and its Secret: " + err.Error()}
 		}
 	})
 	return j.leftOver

@@ -23,7 +23,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickstorm/tickstorm/bench/internal/testserver"
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/testserver"
 	"github.com/tickstorm/tickstorm/results"
 )
 

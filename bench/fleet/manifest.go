@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tickstorm/tickstorm/bench"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
 )
 
 const (
@@ -30,7 +31,7 @@ func (f Fleet) Manifests(config bench.Config) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Kubernetes: *f.Kubernetes, orders: orders, name: "tickstorm-" + bench.NewRunID()}
+	j := &job{Kubernetes: *f.Kubernetes, orders: orders, name: "tickstorm-" + plan.NewRunID()}
 	manifests, err := j.manifests(false)
 	return append(fmt.Appendf(nil, `# The Job needs a Secret in its namespace, which is never printed:
 #   kubectl create secret generic %[1]s --from-literal=token="$(openssl rand -hex 16)"

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench"
-	"github.com/tickstorm/tickstorm/bench/internal/transport/schemes"
-	"github.com/tickstorm/tickstorm/bench/internal/transport/web"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
 )
@@ -106,6 +106,8 @@ func (f Fleet) check(config bench.Config) error {
 		return errors.New("a fleet needs a target that every worker can reach, such as mqtt://broker:1883")
 	case config.Replay != nil || config.Listen != "" || len(config.SourceAddrs) > 0:
 		return errors.New("a fleet cannot replay, listen, or choose source addresses")
+	case len(config.Transports) > 0:
+		return errors.New("a fleet cannot send Transports to its workers: call transport.Register in the program that they run")
 	case config.TLS != nil && f.TLS == TLS{}:
 		return errors.New("a fleet takes its TLS settings as PEM, in Fleet.TLS")
 	}
@@ -114,7 +116,7 @@ func (f Fleet) check(config bench.Config) error {
 
 // splitSecrets gives a checked URL without its login and secret options, and whole if it had any.
 func splitSecrets(rawURL string) (public, secret string) {
-	parsed, login, err := schemes.ParseURL(rawURL)
+	parsed, login, err := transport.Schemes{}.ParseURL(rawURL)
 	if err != nil {
 		return "", ""
 	}
@@ -123,7 +125,7 @@ func splitSecrets(rawURL string) (public, secret string) {
 	}
 	options := parsed.Query()
 	for name := range options {
-		if web.IsSecretOption(name) {
+		if transport.IsSecretOption(name) {
 			options.Del(name)
 			parsed.RawQuery, secret = options.Encode(), rawURL
 		}
@@ -162,16 +164,16 @@ func readOrders(getenv func(string) string) (o *orders, index int, err error) {
 	return o, index, nil
 }
 
-func (o *orders) config() (bench.Config, error) {
+func (o *orders) settings() (plan.Settings, error) {
 	secret := o.credentials
-	config := bench.Config{Scenario: o.Scenario, Codec: o.Codec, PublisherID: o.PublisherID, DrainLimit: o.DrainLimit, Endpoints: bench.Endpoints{
+	settings := plan.Settings{Scenario: o.Scenario, Source: plan.Simulator{}, Codec: o.Codec, PublisherID: o.PublisherID, DrainLimit: o.DrainLimit, Endpoints: plan.Endpoints{
 		Target: cmp.Or(secret.Target, o.Target), SubscribeTo: cmp.Or(secret.SubscribeTo, o.SubscribeTo),
 		Client: o.Client, TopicPrefix: o.TopicPrefix, Headers: o.Headers, Logins: secret.Logins,
 	}}
 	secret.TLS.Insecure = o.Insecure
 	var err error
-	config.TLS, err = secret.TLS.Config()
-	return config, err
+	settings.TLS, err = secret.TLS.Config()
+	return settings, err
 }
 
 // Config builds the settings, or gives nil when they are the system's defaults.

@@ -18,8 +18,8 @@ import (
 type line struct {
 	Listening string          `json:"listening,omitempty"`
 	Progress  *bench.Progress `json:"progress,omitempty"`
-	Failure   string          `json:"failure,omitempty"`
-	Format    int             `json:"format,omitempty"`
+	failure
+	Format int `json:"format,omitempty"`
 }
 
 // output is what has been read of a worker's.
@@ -27,8 +27,8 @@ type output struct {
 	progress func(bench.Progress)
 	heard    bool
 	result   *results.Result
-	failure  string
-	stray    string // the first line that was not ours, such as a panic
+	failure
+	stray string // the first line that was not ours, such as a panic
 }
 
 const maxLineBytes = 1 << 30
@@ -36,22 +36,22 @@ const maxLineBytes = 1 << 30
 func (o *output) read(from io.Reader) (enough bool) {
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, maxLineBytes)
-	for o.result == nil && o.failure == "" && lines.Scan() {
+	for o.result == nil && o.Failure == "" && lines.Scan() {
 		var next line
 		if json.Unmarshal(lines.Bytes(), &next) != nil {
 			o.stray = cmp.Or(o.stray, fmt.Sprintf("%.200q", strings.TrimSpace(lines.Text())))
 			continue
 		}
-		o.heard, o.failure = true, next.Failure
+		o.heard, o.failure = true, next.failure
 		if next.Progress != nil && o.progress != nil {
 			o.progress(*next.Progress)
 		}
 		if next.Format != 0 {
 			var err error
 			if o.result, err = results.Read(bytes.NewReader(lines.Bytes())); err != nil {
-				o.failure = fmt.Sprintf("reading the fleet's result: %v; the image must hold this release of tickstorm", err)
+				o.Failure = fmt.Sprintf("reading the fleet's result: %v; the image must hold this release of tickstorm", err)
 			}
 		}
 	}
-	return o.result != nil || o.failure != ""
+	return o.result != nil || o.Failure != ""
 }

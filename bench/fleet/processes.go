@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
-	"time"
+
+	"github.com/tickstorm/tickstorm/bench/internal/lifeline"
+	"github.com/tickstorm/tickstorm/results"
 )
 
 // LifelineVariable is set for a local worker, which is to stop when its standard input ends.
@@ -25,10 +27,9 @@ type processes struct {
 }
 
 type child struct {
-	*exec.Cmd
-	lifeline io.Closer
-	pipe     *os.File
-	output   io.Reader
+	*lifeline.Child
+	pipe   *os.File
+	output io.Reader
 }
 
 func (p *processes) start(ctx context.Context) error {
@@ -61,18 +62,16 @@ func (p *processes) spawn(index int, lead string) error {
 		return err
 	}
 	defer writer.Close()
-	c := child{Cmd: exec.Command(p.command[0], p.command[1:]...), pipe: reader, output: reader}
-	c.Stdout, c.Stderr = writer, writer
-	c.Env = append(os.Environ(),
+	command := exec.Command(p.command[0], p.command[1:]...)
+	command.Stdout, command.Stderr = writer, writer
+	command.Env = append(os.Environ(),
 		ordersVariable+"="+p.orders.public(), tokenVariable+"="+p.orders.token, credentialsVariable+"="+p.orders.secret(),
 		leadVariable+"="+lead, hostVariable+"=127.0.0.1", indexVariable+"="+strconv.Itoa(index), LifelineVariable+"=stdin")
-	if c.lifeline, err = c.StdinPipe(); err == nil {
-		err = c.Start()
-	}
+	started, err := lifeline.Start(command)
 	if err != nil {
 		return errors.Join(err, reader.Close())
 	}
-	p.children = append(p.children, c)
+	p.children = append(p.children, child{started, reader, reader})
 	return nil
 }
 
@@ -85,20 +84,16 @@ func (p *processes) follow(ctx context.Context, index int, read func(io.Reader) 
 
 func (p *processes) interrupt() {
 	for _, c := range p.children {
-		_ = c.lifeline.Close()
+		c.Release()
 	}
 }
 
-func (p *processes) remove() error {
-	p.interrupt()
-	defer time.AfterFunc(5*time.Second, func() {
-		for _, c := range p.children {
-			_ = c.Process.Kill() // fails only when it has ended already
-		}
-	}).Stop()
+func (p *processes) remove() *results.Leftover {
+	var started []*lifeline.Child
 	for _, c := range p.children {
-		_ = c.Wait() // how each one ended is in the result
-		_ = c.pipe.Close()
+		started = append(started, c.Child)
+		defer c.pipe.Close()
 	}
+	lifeline.Stop(started...)
 	return nil
 }

@@ -19,16 +19,19 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench"
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/bench/internal/pull"
+	"github.com/tickstorm/tickstorm/bench/internal/runner"
 	"github.com/tickstorm/tickstorm/results"
 )
 
 // Work is one worker's whole life. It takes its orders from the environment and reports on out.
 // Worker 0 returns the fleet's result, and the others return nil.
 func Work(ctx context.Context, getenv func(string) string, out io.Writer) (*results.Result, error) {
-	w := &worker{out: json.NewEncoder(out), lead: getenv(leadVariable), host: getenv(hostVariable), clock: clock.New(0)}
+	w := &worker{out: json.NewEncoder(out), lead: getenv(leadVariable), host: getenv(hostVariable), clock: clock.New()}
 	var err error
 	if w.orders, w.index, err = readOrders(getenv); err != nil {
-		w.print(line{Failure: err.Error()})
+		w.print(line{failure: failureOf(err)})
 		return nil, err
 	}
 	if w.index != 0 {
@@ -36,7 +39,7 @@ func Work(ctx context.Context, getenv func(string) string, out io.Writer) (*resu
 	}
 	result, err := w.leadFleet(ctx)
 	if err != nil {
-		w.print(line{Failure: err.Error()})
+		w.print(line{failure: failureOf(err)})
 		return nil, err
 	}
 	return result, w.printResult(result)
@@ -46,8 +49,7 @@ type worker struct {
 	*orders
 	index      int
 	lead, host string
-	skew       time.Duration // of this machine's clock, in tests
-	clock      clock.Clock
+	clock      *clock.Clock
 	conn       *nats.Conn
 	progress   atomic.Pointer[bench.Progress]
 
@@ -87,7 +89,7 @@ func (w *worker) leadFleet(ctx context.Context) (*results.Result, error) {
 		if err := w.work(ctx); err != nil {
 			h.mu.Lock()
 			defer h.mu.Unlock()
-			h.members[0].gone, h.failure = true, cmp.Or(h.failure, err.Error())
+			h.members[0].gone, h.failure = true, cmp.Or(h.failure, failureOf(err))
 			h.stop("worker 0 could not go on")
 		}
 	})
@@ -113,9 +115,7 @@ func (w *worker) work(outer context.Context) error {
 
 	var in handIn
 	part, err := w.run(ctx, connected, &in.UncertaintyNs)
-	if err != nil {
-		in.Failure = err.Error()
-	}
+	in.failure = failureOf(err)
 	var message bytes.Buffer
 	encoder := json.NewEncoder(&message)
 	if err = encoder.Encode(in); err == nil && part != nil {
@@ -166,7 +166,7 @@ func (w *worker) ask(ctx context.Context, kind string, data []byte) (exchanged, 
 }
 
 func (w *worker) run(ctx, connected context.Context, uncertaintyNs *int64) (*results.Result, error) {
-	config, err := w.config()
+	settings, err := w.settings()
 	if err != nil {
 		return nil, err
 	}
@@ -179,18 +179,15 @@ func (w *worker) run(ctx, connected context.Context, uncertaintyNs *int64) (*res
 	if err != nil {
 		return nil, err
 	}
-	config.Progress = func(progress bench.Progress) { w.progress.Store(&progress) }
-	config.Worker = &bench.Worker{
-		Index: w.index, Count: w.Workers, RunID: joined.RunID, Host: w.host, ClockOffset: w.skew + time.Duration(before.offsetNs),
-		Exchange: func(ctx context.Context, mine []byte) ([][]byte, error) {
-			ctx, cancel := context.WithCancelCause(ctx)
-			defer cancel(nil)
-			defer context.AfterFunc(connected, func() { cancel(context.Cause(connected)) })()
-			answer, err := w.ask(ctx, exchangeSubject, mine)
-			return answer.Parts, err
-		},
+	settings.Worker = plan.Worker{Index: w.index, Count: w.Workers, RunID: joined.RunID, Host: w.host}
+	p, err := plan.New(settings)
+	if err != nil {
+		return nil, err
 	}
-	part, err := bench.Run(ctx, config)
+	part, err := runner.Run(ctx, p, runner.Setting{
+		Target: p.Target, Clock: w.clock.Shifted(time.Duration(before.offsetNs)), Network: pull.TCP{}, Fleet: throughHub{w, connected},
+		Progress: func(progress bench.Progress) { w.progress.Store(&progress) },
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -201,6 +198,27 @@ func (w *worker) run(ctx, connected context.Context, uncertaintyNs *int64) (*res
 	}
 	return part, nil
 }
+
+// throughHub is the runner.Fleet of a worker, for as long as it is connected to the hub.
+type throughHub struct {
+	worker    *worker
+	connected context.Context
+}
+
+func (h throughHub) Exchange(ctx context.Context, mine []byte) (others [][]byte, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(h.connected, func() { cancel(context.Cause(h.connected)) })()
+	answer, err := h.worker.ask(ctx, exchangeSubject, mine)
+	for index, part := range answer.Parts {
+		if index != h.worker.index && part != nil {
+			others = append(others, part)
+		}
+	}
+	return others, err
+}
+
+func (throughHub) StartDelay() time.Duration { return 500 * time.Millisecond }
 
 func (w *worker) pulse(connected context.Context) {
 	for ticks := time.Tick(pulseInterval); ; {

@@ -219,14 +219,14 @@ func TestFigures(t *testing.T) {
 
 func TestMemoryIsBounded(t *testing.T) {
 	s := newScript(wholeFeed)
-	const messages = maxHoles + 1000
+	const messages = maxGaps + 1000
 	for i := range messages {
 		s.fixture, s.sequence = fmt.Sprint("F", i), s.sequence+1
 		s.send("lineup/delete", `{}`)
 	}
 	for _, p := range s.publishers {
-		if fixtures := len(s.recent) + len(s.earlier); len(p.holes) > maxHoles || fixtures > 2*maxFixtures {
-			t.Errorf("holds %d holes and %d fixtures", len(p.holes), fixtures)
+		if fixtures := len(s.recent) + len(s.earlier); len(p.gaps) > maxGaps || fixtures > 2*maxFixtures {
+			t.Errorf("holds %d gaps and %d fixtures", len(p.gaps), fixtures)
 		}
 	}
 	if got := s.violations()[Gap]; got != messages-1 {

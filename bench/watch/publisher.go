@@ -3,15 +3,15 @@ package watch
 import (
 	"fmt"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench/book"
+	"github.com/tickstorm/tickstorm/bench/internal/ledger"
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
-// maxHoles bounds the runs of unseen sequence numbers that all publishers together remember.
-const maxHoles = 1 << 18
+// maxGaps bounds the runs of unseen sequence numbers that all publishers together remember.
+const maxGaps = 1 << 18
 
 // publisher is what an audit knows of one sequence.
 type publisher struct {
@@ -21,18 +21,15 @@ type publisher struct {
 
 	numbered        bool
 	lowest, highest uint64
-	forgotten       uint64 // holes up to here have been counted and dropped
-	holes           []hole // rising
-	// overtaking is the longest that a hole has stayed open and then been filled. Order is promised
+	forgotten       uint64 // gaps up to here have been counted and dropped
+	gaps            ledger.Gaps[time.Time]
+	// overtaking is the longest that a gap has stayed open and then been filled. Order is promised
 	// only within a fixture.
 	overtaking time.Duration
 }
 
-// hole is a run of sequence numbers that have not arrived, both ends included.
-type hole struct {
-	from, to uint64
-	opened   time.Time
-}
+// gap is a run of sequence numbers that have not arrived. Its note is when it opened.
+type gap = ledger.Gap[time.Time]
 
 // publisherOf is nil once the audit is full.
 func (a *auditor) publisherOf(header *book.Header, at time.Time) *publisher {
@@ -77,63 +74,53 @@ func (a *auditor) admit(p *publisher, sequence uint64, at time.Time) bool {
 		p.numbered, p.lowest, p.highest = true, sequence, sequence
 	case sequence > p.highest:
 		if sequence > p.highest+1 {
-			p.holes = append(p.holes, hole{p.highest + 1, sequence - 1, at})
+			p.gaps = append(p.gaps, gap{First: p.highest + 1, Last: sequence - 1, Note: at})
 		}
 		p.highest = sequence
 	case p.forgotten > 0 && sequence <= p.forgotten: // too old to tell
 	case sequence < p.lowest:
 		if sequence < p.lowest-1 {
-			p.holes = slices.Insert(p.holes, 0, hole{sequence + 1, p.lowest - 1, p.firstHeard})
+			p.gaps = slices.Insert(p.gaps, 0, gap{First: sequence + 1, Last: p.lowest - 1, Note: p.firstHeard})
 		}
 		p.lowest, p.overtaking = sequence, max(p.overtaking, at.Sub(p.firstHeard))
 	case !p.fill(sequence, at):
 		return false
 	}
-	for len(p.holes) > maxHoles/len(a.publishers) {
-		a.countGap(p, p.holes[0])
-		p.forgotten, p.holes = p.holes[0].to, p.holes[1:]
+	for len(p.gaps) > maxGaps/len(a.publishers) {
+		a.countGap(p, p.gaps[0])
+		p.forgotten, p.gaps = p.gaps[0].Last, p.gaps[1:]
 	}
 	return true
 }
 
 func (p *publisher) fill(sequence uint64, at time.Time) bool {
-	i := sort.Search(len(p.holes), func(i int) bool { return p.holes[i].to >= sequence })
-	if i == len(p.holes) || p.holes[i].from > sequence {
-		return false
+	opened, wasMissing := p.gaps.Fill(sequence)
+	if wasMissing {
+		p.overtaking = max(p.overtaking, at.Sub(opened))
 	}
-	h := p.holes[i]
-	p.overtaking = max(p.overtaking, at.Sub(h.opened))
-	rest := make([]hole, 0, 2)
-	if h.from < sequence {
-		rest = append(rest, hole{h.from, sequence - 1, h.opened})
-	}
-	if sequence < h.to {
-		rest = append(rest, hole{sequence + 1, h.to, h.opened})
-	}
-	p.holes = slices.Replace(p.holes, i, i+1, rest...)
-	return true
+	return wasMissing
 }
 
-func (a *auditor) countGap(p *publisher, h hole) {
+func (a *auditor) countGap(p *publisher, h gap) {
 	if !p.Whole {
 		return
 	}
-	count := int64(min(h.to-h.from, 1<<40) + 1) // capped, so that no sum overflows
-	if h.from == h.to {
-		a.violate(Gap, count, "sequence %d of %q never came", h.from, p.ID)
+	count := int64(min(h.Last-h.First, 1<<40) + 1) // capped, so that no sum overflows
+	if h.First == h.Last {
+		a.violate(Gap, count, "sequence %d of %q never came", h.First, p.ID)
 	} else {
-		a.violate(Gap, count, "sequences %d to %d of %q never came", h.from, h.to, p.ID)
+		a.violate(Gap, count, "sequences %d to %d of %q never came", h.First, h.Last, p.ID)
 	}
 }
 
-// finishPublisher counts the holes that are left. Where messages overtake each other, those at
+// finishPublisher counts the gaps that are left. Where messages overtake each other, those at
 // the two ends of the watch may be messages that came just before or after it.
 func (a *auditor) finishPublisher(p *publisher, end time.Time) {
 	if !p.signedOff {
 		a.checkSilence(p, end)
 	}
-	for _, h := range p.holes {
-		if h.opened.Sub(a.report.StartedAt) >= 2*p.overtaking && end.Sub(h.opened) >= 2*p.overtaking {
+	for _, h := range p.gaps {
+		if h.Note.Sub(a.report.StartedAt) >= 2*p.overtaking && end.Sub(h.Note) >= 2*p.overtaking {
 			a.countGap(p, h)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
@@ -40,11 +41,11 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 	if len(filters) == 0 {
 		filters = []string{openbook.WholeFeedFilter}
 	}
-	tap, err := config.Tap(ctx, filters, config.QoS)
+	feed, err := subscribe(ctx, config, filters)
 	if err != nil {
 		return nil, err
 	}
-	defer tap.Close()
+	defer feed.close()
 	audit := newAuditor(time.Now(), filters, config.Heartbeat)
 	if config.Subscribed != nil {
 		config.Subscribed()
@@ -57,7 +58,7 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 
 	var lines []byte
 	var recordErr error
-	err = tap.Receive(ctx, func(batch []bench.Delivery) {
+	err = feed.receive(ctx, func(batch []transport.Delivery) {
 		at := time.Now()
 		lines = lines[:0]
 		for _, delivery := range batch {

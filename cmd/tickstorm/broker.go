@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,11 +15,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/broker"
 )
 
-const (
-	countEvery      = 5 * time.Second
-	childStartLimit = 30 * time.Second
-	childStopLimit  = 5 * time.Second
-)
+const countEvery = 5 * time.Second
 
 func newBrokerCommand() *cobra.Command {
 	var kind, listen string
@@ -43,10 +37,7 @@ It admits anyone who can reach it, so it listens on loopback unless --listen nam
 			if discard {
 				kind = "discard"
 			}
-			if kind == "nats" {
-				listen = cmp.Or(listen, ":4222")
-			}
-			b, err := broker.Start(kind, cmp.Or(listen, ":1883"))
+			b, err := broker.Start(kind, cmp.Or(listen, broker.UsualAddress(kind)))
 			if err != nil {
 				return err
 			}
@@ -86,8 +77,7 @@ func showCounts(ctx context.Context, w io.Writer, b *broker.Broker) {
 	}
 }
 
-// startChildBroker runs an embedded broker in a process of its own, so that its garbage and its
-// goroutines stay out of the measurement.
+// startChildBroker runs an embedded broker as another instance of this program.
 func startChildBroker(ctx context.Context, kind string) (url string, stop func(), err error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -95,27 +85,5 @@ func startChildBroker(ctx context.Context, kind string) (url string, stop func()
 	}
 	child := exec.Command(self, "broker", "--child", "--kind", kind, "--listen", "127.0.0.1:0")
 	child.Stderr = os.Stderr
-	lifeline, stdinErr := child.StdinPipe()
-	stdout, stdoutErr := child.StdoutPipe()
-	if err = errors.Join(stdinErr, stdoutErr); err == nil {
-		err = child.Start()
-	}
-	if err != nil {
-		return "", nil, err
-	}
-	kill := func() { _ = child.Process.Kill() } // fails only when it has ended already
-	stop = func() {
-		lifeline.Close()
-		defer time.AfterFunc(childStopLimit, kill).Stop()
-		_ = child.Wait() // a broker that died shows in the result
-	}
-	starting, cancel := context.WithTimeout(ctx, childStartLimit)
-	defer cancel()
-	defer context.AfterFunc(starting, kill)()
-	line, err := bufio.NewReader(stdout).ReadString('\n')
-	if err != nil {
-		stop()
-		return "", nil, cmp.Or(starting.Err(), errors.New("its process ended before it was listening"))
-	}
-	return strings.TrimSpace(line), stop, nil
+	return broker.StartChild(ctx, child)
 }

@@ -7,21 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/tickstorm/tickstorm/bench/transport"
 )
 
-const mask = "xxxxx"
-
-var (
-	// urlLogin reaches to the last @, since a password that was not percent-encoded may hold anything.
-	urlLogin     = regexp.MustCompile(`(?s)^(.*?://)?([^:]*:)?.*@`)
-	secretOption = regexp.MustCompile(`(?i)([?&][^=&]*(?:pass|secret|token|key|sig|auth|credential|query\.|send)[^=&]*=)[^&]*`)
-	plainWord    = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-)
-
-// maskURL hides the password, lone token and secret options of a URL, even a malformed one.
-func maskURL(url string) string {
-	return secretOption.ReplaceAllString(urlLogin.ReplaceAllString(url, "${1}${2}"+mask+"@"), "${1}"+mask)
-}
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // maskArguments hides the secrets of any URL among the arguments that a message quotes, as it may
 // when one is given in the wrong place.
@@ -31,7 +21,7 @@ func maskArguments(message string, args []string) string {
 			_, arg, _ = strings.Cut(arg, "=")
 		}
 		if strings.Contains(arg, "://") {
-			message = strings.NewReplacer(arg, maskURL(arg), strconv.Quote(arg), strconv.Quote(maskURL(arg))).Replace(message)
+			message = strings.NewReplacer(arg, transport.MaskURL(arg), strconv.Quote(arg), strconv.Quote(transport.MaskURL(arg))).Replace(message)
 		}
 	}
 	return message
@@ -51,9 +41,9 @@ func commandLine(cmd *cobra.Command) string {
 		for _, value := range values {
 			switch {
 			case flag.Name == "password":
-				value = mask
+				value = transport.Mask
 			case flag.Name == "target" || flag.Name == "subscribe-to" || strings.Contains(value, "://"):
-				value = maskURL(value)
+				value = transport.MaskURL(value)
 			}
 			switch flag.NoOptDefVal {
 			case "":

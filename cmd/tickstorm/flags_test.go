@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tickstorm/tickstorm/bench"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/scenarios"
 )
 
@@ -130,7 +131,7 @@ func TestMaskURL(t *testing.T) {
 		"user:secret@host":                  "user:xxxxx@host",
 		"https://host/feed?apiKey=k&lang=x": "https://host/feed?apiKey=xxxxx&lang=x",
 	} {
-		if got := maskURL(url); got != want {
+		if got := transport.MaskURL(url); got != want {
 			t.Errorf("%s became %s, want %s", url, got, want)
 		}
 	}

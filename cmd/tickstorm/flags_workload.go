@@ -17,7 +17,7 @@ var workloadKeys = []struct{ name, usage string }{
 	{"speed", "let the matches set the pace, at `X` match seconds per second"},
 	{"fixtures", "`N` live matches"},
 	{"sports", "a `LIST` of soccer, tennis, basketball, cricket and horse-racing, with commas"},
-	{"sources", "`N` books pricing each match"},
+	{"sources", "`N` bookmakers pricing each match"},
 	{"conflate", "fold a fixture's ticks within `D` of match time; 0 is off"},
 	{"duration", "measure for `D`, such as 30s; stages and scripted events stretch to fit"},
 	{"warmup", "send for `D` before measuring"},

@@ -73,10 +73,9 @@ func TestLinksResolve(t *testing.T) {
 	}
 }
 
-// shortening is appended to the README's commands. A busy machine may make a run invalid, but with
-// this limit it cannot fail one.
+// shortening is appended to the README's commands. With this limit no machine is too slow to pass.
 var shortening = map[string]string{
-	"run":      "--fixtures 8 --warmup 0 --duration 500ms --threshold endToEnd.p99<1m",
+	"run":      "--fixtures 8 --warmup 0 --duration 1500ms --threshold endToEnd.p99<1m",
 	"capacity": "--fixtures 8 --warmup 0 --duration 300ms --threshold endToEnd.p99<1m --max 2000",
 }
 
@@ -89,7 +88,6 @@ func TestReadmeCommandsRun(t *testing.T) {
 		}
 		ran++
 		t.Run(strings.Join(words, " "), func(t *testing.T) {
-			t.Parallel()
 			dir, args := t.TempDir(), append(words[1:], strings.Fields(shortening[words[1]])...)
 			switch {
 			case words[0] == "make":
@@ -106,7 +104,7 @@ func TestReadmeCommandsRun(t *testing.T) {
 			cmd := exec.CommandContext(t.Context(), words[0], args...)
 			cmd.Dir, cmd.Stderr = dir, &stderr
 			stdout, err := cmd.Output()
-			if code := exitCodeOf(err); code != 0 && code != int(exitInvalid) || len(stdout) == 0 {
+			if code := exitCodeOf(err); code != 0 || len(stdout) == 0 {
 				t.Errorf("%v\n%s%.2000s", err, &stderr, stdout)
 			}
 		})

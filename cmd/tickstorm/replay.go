@@ -42,8 +42,7 @@ func (r *replayFlags) register(cmd *cobra.Command) {
 	})
 }
 
-// baseScenario loads the scenario that the arguments name. For a replay it keeps only who
-// publishes, who subscribes and what passes: the recording is the feed, and sets the length.
+// baseScenario loads the scenario that the arguments name, and suits it to a replay if there is one.
 func (r *replayFlags) baseScenario(cmd *cobra.Command, args []string) (*scenarios.Scenario, error) {
 	flags := cmd.Flags()
 	refused, why := []string{"from", "to", "keep-identity", "skip-bad"}, "needs --replay"
@@ -66,9 +65,9 @@ func (r *replayFlags) baseScenario(cmd *cobra.Command, args []string) (*scenario
 	if len(args) == 0 {
 		s.Name, s.Description = "replay", ""
 	}
-	s.Speed, s.Rate, s.Stages, s.Incidents, s.Warmup, s.Conflate, s.Fixtures = 1, 0, nil, nil, 0, 0, 1
-	if !flags.Changed("duration") {
-		s.Duration = bench.WholeRecording
+	length := s.Duration
+	if s = bench.ForReplay(s); flags.Changed("duration") {
+		s.Duration = length // which the flag then stretches, with the scripted events
 	}
 	return s, nil
 }

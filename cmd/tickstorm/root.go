@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/tickstorm/tickstorm/bench/transport/all" // the command speaks every protocol
 	"github.com/tickstorm/tickstorm/results"
 )
 

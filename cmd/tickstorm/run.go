@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,8 +9,6 @@ import (
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/scenarios"
 )
-
-const maxSweepValues = 100
 
 // runFlags are the flags of the run command.
 type runFlags struct {
@@ -110,29 +106,24 @@ func (f *runFlags) variants() ([][]setting, error) {
 	if len(f.sweeps) == 0 {
 		return [][]setting{nil}, nil
 	}
-	key, list, _ := strings.Cut(f.sweeps[0], "=")
-	key = strings.ToLower(strings.Trim(key, "- "))
-	values := strings.Split(list, ",")
 	var keys []string
 	for _, workloadKey := range workloadKeys {
 		keys = append(keys, workloadKey.name)
 	}
-	given := f.workload.flags.Changed
-	switch {
+	sweep, err := scenarios.ParseSweep(f.sweeps[0], keys)
+	switch given := f.workload.flags.Changed; {
 	case len(f.sweeps) > 1:
 		return nil, fmt.Errorf("--sweep varies one key, and was given %d times", len(f.sweeps))
-	case !slices.Contains(keys, key) && !strings.HasPrefix(key, "group:"):
-		return nil, fmt.Errorf("--sweep: %q is not one of %s or group:NAME", key, strings.Join(keys, ", "))
-	case list == "" || len(values) > maxSweepValues:
-		return nil, fmt.Errorf("--sweep takes a key and 1 to %d values, as in conflate=0,50ms,250ms", maxSweepValues)
-	case given(key):
-		return nil, fmt.Errorf("--%s is swept, so it cannot also be set", key)
-	case key == "rate" && given("speed"), key == "speed" && given("rate"):
+	case err != nil:
+		return nil, err
+	case given(sweep.Key):
+		return nil, fmt.Errorf("--%s is swept, so it cannot also be set", sweep.Key)
+	case sweep.Key == "rate" && given("speed"), sweep.Key == "speed" && given("rate"):
 		return nil, errTwoPaces
 	}
 	var variants [][]setting
-	for _, value := range values {
-		variants = append(variants, []setting{{key, strings.TrimSpace(value)}})
+	for _, value := range sweep.Values {
+		variants = append(variants, []setting{{sweep.Key, value}})
 	}
 	return variants, nil
 }

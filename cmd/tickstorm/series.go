@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tickstorm/tickstorm/bench"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/results/report"
 )
@@ -32,7 +32,7 @@ func jobsFor(configs []bench.Config, variant string) []job {
 	for _, config := range configs {
 		label := variant
 		if len(configs) > 1 {
-			label = strings.TrimSpace(maskURL(config.Target) + " " + variant)
+			label = strings.TrimSpace(transport.MaskURL(config.Target) + " " + variant)
 		}
 		config.StartBroker = startChildBroker
 		jobs = append(jobs, job{label, config})
@@ -100,7 +100,7 @@ func measureSeries(cmd *cobra.Command, jobs []job, output *outputFlags, measure 
 		return cmp.Or(errors.Join(problems...), cmd.Context().Err())
 	}
 	problems = append(problems, output.publishSideBySide(cmd, labels, runs))
-	return cmp.Or(errors.Join(problems...), cmd.Context().Err(), exitFor(worstVerdict(runs)))
+	return cmp.Or(errors.Join(problems...), cmd.Context().Err(), exitFor(results.WorstVerdict(runs...)))
 }
 
 func (o *outputFlags) publishSideBySide(cmd *cobra.Command, labels []string, runs []*results.Result) error {
@@ -125,13 +125,4 @@ func writeJSONArray(w io.Writer, runs []*results.Result) error {
 		items = append(items, item.Bytes())
 	}
 	return writeJSON(w, items)
-}
-
-func worstVerdict(runs []*results.Result) results.Verdict {
-	for _, verdict := range []results.Verdict{results.Invalid, results.Fail} {
-		if slices.ContainsFunc(runs, func(r *results.Result) bool { return r.Verdict == verdict }) {
-			return verdict
-		}
-	}
-	return results.Pass
 }

@@ -12,7 +12,10 @@ import (
 
 // runDocument describes one run. The detailed form adds charts, the whole ledger and the setup.
 func runDocument(r *results.Result, detailed bool) document {
-	d := document{Title: r.Name, Verdict: r.Verdict, Headline: headline(r), Reasons: r.Reasons}
+	d := document{Title: r.Name, Verdict: r.Verdict, Headline: headline(r), Reasons: slices.Clone(r.Reasons)}
+	for _, leftover := range r.Leftovers {
+		d.Reasons = append(d.Reasons, "Note: "+leftover.String())
+	}
 	summary := section{Title: "Summary", Facts: summaryFacts(r)}
 	var capacity section
 	if r.Capacity != nil {

@@ -11,19 +11,19 @@ import (
 )
 
 func sideBySideDocument(runs []labelled, detailed bool) document {
-	d := document{Title: runs[0].Name, Verdict: results.Pass}
+	d := document{Title: runs[0].Name}
+	var all []*results.Result
 	passed := 0
 	for _, run := range runs {
 		if run.Verdict == results.Pass {
 			passed++
-		} else if d.Verdict != results.Invalid {
-			d.Verdict = run.Verdict
 		}
+		all = append(all, run.Result)
 		for _, reason := range run.Reasons {
 			d.Reasons = append(d.Reasons, run.label+": "+reason)
 		}
 	}
-	d.Headline = fmt.Sprintf("%d of %d runs passed", passed, len(runs))
+	d.Verdict, d.Headline = results.WorstVerdict(all...), fmt.Sprintf("%d of %d runs passed", passed, len(runs))
 	// Figures under different guarantees are not alike, so those come first.
 	d.add(section{Title: "What was run", Facts: sharedFacts(runs)}, section{Title: "Side by side", Table: sideBySideTable(runs), Note: savingsNote(runs)})
 	if detailed {

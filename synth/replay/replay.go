@@ -29,6 +29,8 @@ const (
 	maxPublishers = 64
 )
 
+var feedOf = source.FeedOf.(func(*scenarios.Scenario, int, synth.Options, func(*source.Router) (source.Source, error)) (*synth.Feed, error))
+
 // Recording says what to replay. Only Name and Open are required. Close it when its feeds are done.
 type Recording struct {
 	Name string // for errors and results
@@ -114,7 +116,7 @@ func (r *Recording) Feed(s *scenarios.Scenario, publisher int, o synth.Options, 
 	case o.PublisherID == "":
 		o.PublisherID = "tickstorm-replay-{n}"
 	}
-	return synth.FeedOf(s, publisher, o, func(router *source.Router) (source.Source, error) {
+	return feedOf(s, publisher, o, func(router *source.Router) (source.Source, error) {
 		return newPlayer(fan, router, s, publisher, first.Converted), nil
 	})
 }

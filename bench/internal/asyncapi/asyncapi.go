@@ -10,19 +10,18 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
-// ContentType is the document's media type.
-const ContentType = "application/asyncapi+json"
+const contentType = "application/asyncapi+json"
 
-// FutureRunID stands in for the id of a run that has not started. Transports leave its letters
+// futureRunID stands in for the id of a run that has not started. Transports leave its letters
 // alone when they make names, and the document shows it as the parameter {runId}.
-const FutureRunID = "futurerunid"
+const futureRunID = "futurerunid"
 
-// Run is what a document describes.
-type Run struct {
+// run is what a document describes.
+type run struct {
 	Scenario, Region string
 	// Publish and Subscribe describe the two sides, which are usually the same.
 	Publish, Subscribe transport.Description
@@ -65,13 +64,13 @@ type channel struct {
 }
 
 type builder struct {
-	run                           Run
+	run                           run
 	servers, operations, messages object
 	channels                      map[string]*channel
 }
 
-// Document writes a run's document. It holds no credentials, since a Description has none.
-func Document(run Run) ([]byte, error) {
+// document writes a run's document. It holds no credentials, since a Description has none.
+func document(run run) ([]byte, error) {
 	b := builder{run, object{}, object{}, object{}, map[string]*channel{}}
 	target, err := b.server(run.Publish)
 	if err != nil {
@@ -107,7 +106,7 @@ func Document(run Run) ([]byte, error) {
 		transport.ContentType, b.servers, b.channels, b.operations,
 		object{"messages": b.messages, "schemas": object{"envelope": envelopeSchema()}},
 	}, "", "  ")
-	return []byte(strings.ReplaceAll(string(text), FutureRunID, "{runId}") + "\n"), err
+	return []byte(strings.ReplaceAll(string(text), futureRunID, "{runId}") + "\n"), err
 }
 
 func (b *builder) server(side transport.Description) (object, error) {
@@ -166,7 +165,7 @@ func (b *builder) channelAt(address string) *channel {
 func (b *builder) addChannel(name, address string, side transport.Description) *channel {
 	message := b.addMessage(side)
 	added := &channel{Address: address, Parameters: object{}, Messages: map[string]reference{"envelope": message}, Bindings: side.ChannelBinding}
-	for _, match := range parameterSyntax.FindAllStringSubmatch(strings.ReplaceAll(address, FutureRunID, "{runId}"), -1) {
+	for _, match := range parameterSyntax.FindAllStringSubmatch(strings.ReplaceAll(address, futureRunID, "{runId}"), -1) {
 		added.Parameters[match[1]] = object{"description": parameterDescriptions[match[1]]}
 	}
 	operation := object{"action": "send", "channel": reference{"#/channels/" + name}}

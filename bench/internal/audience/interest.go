@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
@@ -107,16 +106,10 @@ func (i *Interest) Slots() (slots []int) {
 // WholeFixtures reports whether every fixture that the subscriber sees, it sees in full, so that
 // it can rebuild the book.
 func (i *Interest) WholeFixtures() bool {
-	const objectLevel = 6 // openbook/v1/publisher/sport/fixture/id/object/action
-	for _, filter := range i.filters {
-		levels := strings.Split(filter, "/")
-		if len(levels) > objectLevel && (levels[4] == "fixture" || levels[4] == "+") &&
-			(len(levels) == objectLevel+2 || levels[len(levels)-1] == "#") &&
-			slices.ContainsFunc(levels[objectLevel:], func(level string) bool { return level != "+" && level != "#" }) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(i.filters, func(filter string) bool {
+		reach := scenarios.ReachOf(filter)
+		return reach.Fixtures != "" && !reach.WholeFixtures
+	})
 }
 
 // Filters lists what to subscribe to now. A follower takes each slot's next fixture too, so that

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Timer waits to within microseconds, without spinning. time.Sleep would round up to the millisecond
+// kernelTimer waits to within microseconds, without spinning. time.Sleep would round up to the millisecond
 // of the scheduler's epoll, and nanosleep would keep a core from the subscribers while it slept.
-type Timer struct {
+type kernelTimer struct {
 	file    *os.File
 	raw     syscall.RawConn
 	setting unix.ItimerSpec
@@ -20,13 +20,12 @@ type Timer struct {
 	step    func(fd uintptr) (done bool) // bound once, so that Sleep does not allocate
 }
 
-// NewTimer makes a timer for one goroutine at a time. It takes a file descriptor.
-func NewTimer() (*Timer, error) {
+func newSystemTimer() (Timer, error) {
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("timerfd_create", err)
 	}
-	t := &Timer{file: os.NewFile(uintptr(fd), "timer")}
+	t := &kernelTimer{file: os.NewFile(uintptr(fd), "timer")}
 	t.step = t.armOnce
 	t.raw, err = t.file.SyscallConn()
 	return t, err
@@ -34,7 +33,7 @@ func NewTimer() (*Timer, error) {
 
 // Sleep may return a little early. Waking takes microseconds, more in a virtual machine, so the
 // timer is set ahead by a lead that settles where one wake in ten comes early.
-func (t *Timer) Sleep(wait time.Duration) {
+func (t *kernelTimer) Sleep(wait time.Duration) {
 	const step, longestLead = 100 * time.Nanosecond, 50 * time.Microsecond
 	if wait <= t.lead {
 		t.block(wait)
@@ -48,13 +47,13 @@ func (t *Timer) Sleep(wait time.Duration) {
 	}
 }
 
-func (t *Timer) block(wait time.Duration) {
+func (t *kernelTimer) block(wait time.Duration) {
 	t.setting.Value, t.armed = unix.NsecToTimespec(max(int64(wait), 1)), false
 	_ = t.raw.Read(t.step) // fails only after Close
 }
 
 // armOnce never reads the timer: arming it again clears it.
-func (t *Timer) armOnce(fd uintptr) (done bool) {
+func (t *kernelTimer) armOnce(fd uintptr) (done bool) {
 	if t.armed {
 		return true
 	}
@@ -64,4 +63,4 @@ func (t *Timer) armOnce(fd uintptr) (done bool) {
 }
 
 // Close frees the descriptor.
-func (t *Timer) Close() { t.file.Close() }
+func (t *kernelTimer) Close() { t.file.Close() }

@@ -6,7 +6,7 @@ import (
 )
 
 func TestTimerWaitsEachTimeWithoutAllocating(t *testing.T) {
-	timer, err := NewTimer()
+	timer, err := New().NewTimer()
 	if err != nil {
 		t.Fatal(err)
 	}

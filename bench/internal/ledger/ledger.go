@@ -1,74 +1,130 @@
-// Package ledger tells first deliveries from duplicates and latecomers, in bounded memory.
+// Package ledger decides what each arrival at one subscriber is, and what that subscriber lost. It
+// does no I/O, reads no clock and takes no lock.
 package ledger
 
-import (
-	"slices"
-	"sort"
-)
+import "github.com/tickstorm/tickstorm/results"
 
-// Arrival is what one delivery turned out to be.
-type Arrival uint8
+// Message is what the ledger needs to know of a message.
+type Message struct {
+	Sequence  uint64 // among its publisher's messages
+	Counter   uint64 // within its stream, from 1
+	DueNs     int64
+	Publisher int
+}
 
-// The arrivals.
+// Kind is what one delivery turned out to be.
+type Kind uint8
+
+// The kinds.
 const (
-	InOrder   Arrival = iota // a first delivery, and the newest so far
-	Reordered                // a first delivery, after a later one
-	Duplicate
+	InOrder       Kind = iota // a first delivery, and the newest so far
+	Reordered                 // a first delivery, after a later one
+	Duplicate                 // a later delivery of the same message
+	BeforeJoining             // published before a late joiner's ledger began
 )
 
-// maxGaps is how many runs of missing counters a stream remembers. A message that turns up after
-// its gap was forgotten counts as a duplicate, and so stays lost.
-const maxGaps = 1024
+// Arrival is the ledger's decision on one delivery.
+type Arrival struct {
+	Kind Kind
+	// Fetched says that the subscriber already has the message from the pull side.
+	Fetched bool
+	// AfterGap says that a message before it in its stream has not been applied.
+	AfterGap bool
+}
 
-// Stream records which counters of one gapless series, numbered from 1, have arrived.
+// Stream is a subscriber's place in one gapless series: a fixture, a publisher's entities, or the
+// publisher's own topics.
 type Stream struct {
-	newest uint64
-	gaps   []gap // rising
+	// Applied is the newest message that has been applied.
+	Applied Message
+	// Gapless says that the subscriber should see every counter.
+	Gapless bool
+	// Skipped says that a message was missing or out of turn when a later one was applied.
+	Skipped bool
+	fetched uint64 // the newest counter that came from the pull side
+	arrived series // through the broker
 }
 
-type gap struct{ first, last uint64 }
+// WasFetched reports whether the pull side has supplied the stream as far as a counter.
+func (s *Stream) WasFetched(counter uint64) bool { return counter <= s.fetched }
 
-// Classify says what a counter would be, without recording it.
-func (s *Stream) Classify(counter uint64) Arrival {
-	if counter > s.newest {
-		return InOrder
-	}
-	if _, missing := s.find(counter); missing {
-		return Reordered
-	}
-	return Duplicate
+// position is a subscriber's place in one publisher's sequence.
+type position struct {
+	newest    Message // applied
+	joinedAt  uint64  // nothing up to here is expected
+	snapshot  uint64  // everything up to here is in the book by snapshot
+	confirmed uint64  // the pull side has supplied everything up to here
+	forgotten uint64  // the newest message of any stream that was dropped from memory
+	probed    bool
 }
 
-// Record notes that a counter has arrived.
-func (s *Stream) Record(counter uint64) {
-	if counter == s.newest+1 {
-		s.newest = counter
-		return
-	}
-	s.recordOutOfTurn(counter)
+// Ledger is one subscriber's account, or one shared group's.
+type Ledger struct {
+	positions []position // by publisher
+	// fetched counts the messages that came from the pull side and not from the broker.
+	delivered, fetched, probes int64
+	usedSnapshot               bool
 }
 
-func (s *Stream) recordOutOfTurn(counter uint64) {
-	if counter > s.newest {
-		s.gaps = append(s.gaps, gap{s.newest + 1, counter - 1})
-		s.newest = counter
-	} else if i, missing := s.find(counter); missing {
-		var rest []gap
-		if g := s.gaps[i]; g.first < counter {
-			rest = append(rest, gap{g.first, counter - 1})
-		}
-		if g := s.gaps[i]; counter < g.last {
-			rest = append(rest, gap{counter + 1, g.last})
-		}
-		s.gaps = slices.Replace(s.gaps, i, i+1, rest...)
+// New starts an account with a number of publishers.
+func New(publishers int) Ledger { return Ledger{positions: make([]position, publishers)} }
+
+// Classify says what a delivery is, without recording it.
+func (l *Ledger) Classify(s *Stream, m *Message) Arrival {
+	at := &l.positions[m.Publisher]
+	if m.Sequence <= at.joinedAt {
+		return Arrival{Kind: BeforeJoining}
 	}
-	// Forgetting in bulk keeps a feed with permanent gaps at constant cost a message.
-	if len(s.gaps) == 2*maxGaps {
-		s.gaps = slices.Delete(s.gaps, 0, maxGaps)
+	fetched := m.Counter <= s.fetched || m.Sequence <= at.snapshot
+	return Arrival{s.arrived.classify(m.Counter), fetched, m.Counter > s.Applied.Counter+1 && !fetched && s.Gapless}
+}
+
+// Deliver records a first delivery by the broker.
+func (l *Ledger) Deliver(s *Stream, m *Message, arrival Arrival) {
+	s.arrived.record(m.Counter)
+	l.delivered++
+	if arrival.Fetched && m.Sequence > l.positions[m.Publisher].snapshot {
+		l.fetched-- // the broker had not lost it after all
 	}
 }
 
-func (s *Stream) find(counter uint64) (index int, missing bool) {
-	i := sort.Search(len(s.gaps), func(i int) bool { return s.gaps[i].last >= counter })
-	return i, i < len(s.gaps) && s.gaps[i].first <= counter
+// Apply records that a message has been applied, however it came.
+func (l *Ledger) Apply(s *Stream, m *Message) {
+	s.Skipped = s.Skipped || m.Counter != s.Applied.Counter+1
+	if m.Counter > s.Applied.Counter {
+		s.Applied = *m
+	}
+	if at := &l.positions[m.Publisher]; m.Sequence > at.newest.Sequence {
+		at.newest = *m
+	}
+}
+
+// Probe records a publisher's probe, and reports whether it is the first.
+func (l *Ledger) Probe(publisher int) (first bool) {
+	at := &l.positions[publisher]
+	if first, at.probed = !at.probed, true; first {
+		l.probes++
+	}
+	return first
+}
+
+// Forget notes that a stream has been dropped from memory.
+func (l *Ledger) Forget(s *Stream) {
+	at := &l.positions[s.Applied.Publisher]
+	at.forgotten = max(at.forgotten, s.Applied.Sequence)
+}
+
+// IsForgotten reports whether a message with no stream in memory could belong to a dropped one.
+func (l *Ledger) IsForgotten(m *Message) bool {
+	return m.Sequence <= l.positions[m.Publisher].forgotten
+}
+
+// Received counts the messages that came from the broker or the pull side, probes aside.
+func (l *Ledger) Received() int64 { return l.delivered + l.fetched }
+
+// Settle closes the account, given how many messages were meant for the subscriber, probes aside.
+// Lost is negative if more arrived than that.
+func (l *Ledger) Settle(meant int64) results.Ledger {
+	lost := meant - l.delivered
+	return results.Ledger{Expected: meant + l.probes, Lost: lost, Recovered: max(min(l.fetched, lost), 0)}
 }

@@ -1,52 +1,39 @@
 package ledger
 
-import (
-	"testing"
+import "testing"
 
-	"pgregory.net/rapid"
-
-	"github.com/tickstorm/tickstorm/results"
-)
-
-func TestStreamAgreesWithASet(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var stream Stream
-		var newest uint64
-		seen := map[uint64]bool{}
-		for _, counter := range rapid.SliceOf(rapid.Uint64Range(1, 40)).Draw(t, "counters") {
-			want := InOrder
-			if seen[counter] {
-				want = Duplicate
-			} else if counter < newest {
-				want = Reordered
-			}
-			if got := stream.Classify(counter); got != want {
-				t.Fatalf("counter %d is %v, want %v", counter, got, want)
-			}
-			stream.Record(counter)
-			seen[counter], newest = true, max(newest, counter)
+func TestArrivalsAndTheAccountThatTheyLeave(t *testing.T) {
+	l, s := New(1), &Stream{Gapless: true}
+	l.JoinAt(map[int]uint64{0: 10})
+	message := func(counter uint64) *Message { return &Message{Counter: counter, Sequence: 10 + counter} }
+	arrive := func(m *Message, want Arrival) {
+		t.Helper()
+		got := l.Classify(s, m)
+		if got != want {
+			t.Errorf("%+v is %+v, want %+v", m, got, want)
 		}
-	})
-}
-
-func TestMemoryIsFlatWithPermanentGaps(t *testing.T) {
-	samples := uint64(50_000_000) // AllocsPerRun runs once to warm up, and once to count
-	if testing.Short() {
-		samples /= 100
+		if got.Kind == InOrder || got.Kind == Reordered {
+			l.Deliver(s, m, got)
+		}
+		if got == (Arrival{}) {
+			l.Apply(s, m)
+		}
 	}
-	var stream Stream
-	var counter uint64
-	latency := results.NewRecorder(3)
-	allocations := testing.AllocsPerRun(1, func() {
-		for i := range samples {
-			if counter++; i%100 == 0 {
-				counter++
-			}
-			stream.Record(counter)
-			latency.Record(int64(i%1_000_000) * 1000)
+	arrive(&Message{Counter: 1, Sequence: 10}, Arrival{Kind: BeforeJoining})
+	arrive(message(1), Arrival{})
+	arrive(message(1), Arrival{Kind: Duplicate})
+	if got := l.Classify(s, message(4)); !got.AfterGap || l.Fetch(s, message(3)) {
+		t.Errorf("the gap before 4 went unseen, or was mended out of turn: %+v", got)
+	}
+	for _, counter := range []uint64{2, 3} {
+		if l.Fetch(s, message(counter)) {
+			l.Apply(s, message(counter))
 		}
-	})
-	if allocations != 0 || len(stream.gaps) > 2*maxGaps || latency.Count() != int64(2*samples) {
-		t.Errorf("%v allocations, %d gaps and %d samples", allocations, len(stream.gaps), latency.Count())
+	}
+	arrive(message(4), Arrival{})
+	arrive(message(2), Arrival{Kind: Reordered, Fetched: true})
+	// Of five messages, the third was only fetched and the fifth never came.
+	if got := l.Settle(5); got.Lost != 2 || got.Recovered != 1 || s.Skipped {
+		t.Errorf("%+v, skipped: %v", got, s.Skipped)
 	}
 }

@@ -96,7 +96,7 @@ func barePair(address string, _ byte, payload []byte) error {
 	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	now, ages := clock.New(0), results.NewRecorder(3)
+	now, ages := clock.New(), results.NewRecorder(3)
 	var frame []byte
 	const interval = time.Second / latencyRate
 	for step, zeroNs := time.Duration(0), now.Now(); step < latencyWarmup+latencyWindow; step += interval {

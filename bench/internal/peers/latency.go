@@ -4,14 +4,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"time"
 
+	"github.com/tickstorm/tickstorm/bench/internal/testkit/testserver"
 	"github.com/tickstorm/tickstorm/results"
 )
 
@@ -29,7 +27,7 @@ func latencyContest() contest {
 }
 
 func latencyRound(ctx context.Context) (o outcome, err error) {
-	address, stop, err := startMosquitto(ctx)
+	address, stop, err := startMosquitto()
 	if err != nil {
 		return o, err
 	}
@@ -52,32 +50,16 @@ func latencyRound(ctx context.Context) (o outcome, err error) {
 	return o, err
 }
 
-func startMosquitto(ctx context.Context) (address string, stop func(), err error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", nil, err
-	}
-	address = listener.Addr().String()
-	listener.Close()
+// startMosquitto leaves the broker on this process's core.
+func startMosquitto() (address string, stop func(), err error) {
 	folder, err := os.MkdirTemp("", "peers")
 	if err != nil {
 		return "", nil, err
 	}
 	defer os.RemoveAll(folder)
-	config := filepath.Join(folder, "mosquitto.conf")
-	settings := fmt.Appendf(nil, "set_tcp_nodelay true\nallow_anonymous true\nlistener %d 127.0.0.1\n", listener.Addr().(*net.TCPAddr).Port)
-	if err := os.WriteFile(config, settings, 0o600); err != nil {
+	server, err := testserver.StartMosquitto(folder)
+	if err != nil {
 		return "", nil, err
 	}
-	if stop, err = start(ctx, farCore, "mosquitto", "-c", config); err != nil {
-		return "", nil, err
-	}
-	for range 100 {
-		time.Sleep(50 * time.Millisecond)
-		if conn, err := net.Dial("tcp", address); err == nil {
-			return address, stop, conn.Close()
-		}
-	}
-	stop()
-	return "", nil, errors.New("mosquitto did not open its port")
+	return server.Address(), server.Kill, nil
 }

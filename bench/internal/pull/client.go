@@ -10,16 +10,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/tickstorm/tickstorm/bench/internal/catchup"
 	"github.com/tickstorm/tickstorm/synth/openbook/scan"
 )
-
-// ErrGone is wrapped by the error for a cursor that is older than the publisher's retention.
-var ErrGone = errors.New("the changes are no longer kept")
 
 const (
 	maxLineBytes = 64 << 20
@@ -35,8 +34,9 @@ type Client struct {
 }
 
 // NewClient makes a client for the server at a URL such as http://127.0.0.1:9100.
-func NewClient(baseURL string) *Client {
+func NewClient(network Network, baseURL string) *Client {
 	transport := &http.Transport{MaxConnsPerHost: maxConnections, MaxIdleConnsPerHost: maxConnections, IdleConnTimeout: 30 * time.Second}
+	transport.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) { return network.Dial(ctx, address) }
 	return &Client{baseURL: strings.TrimSuffix(baseURL, "/"), http: http.Client{Transport: transport}}
 }
 
@@ -84,12 +84,16 @@ func (c *Client) fetch(ctx context.Context, address string, each func([]byte)) (
 	}
 }
 
-func (c *Client) fetchOnce(ctx context.Context, address string, each func([]byte)) (batchHead, error) {
+func (c *Client) get(ctx context.Context, address string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return batchHead{}, err
+		return nil, err
 	}
-	response, err := c.http.Do(request)
+	return c.http.Do(request)
+}
+
+func (c *Client) fetchOnce(ctx context.Context, address string, each func([]byte)) (batchHead, error) {
+	response, err := c.get(ctx, address)
 	if err != nil {
 		return batchHead{}, err
 	}
@@ -98,7 +102,7 @@ func (c *Client) fetchOnce(ctx context.Context, address string, each func([]byte
 	case http.StatusOK:
 		return readBatch(response.Body, each)
 	case http.StatusGone:
-		return batchHead{}, ErrGone
+		return batchHead{}, catchup.ErrGone
 	case http.StatusServiceUnavailable:
 		return batchHead{}, errBusy
 	default:

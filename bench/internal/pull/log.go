@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench/book"
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/synth"
 )
 

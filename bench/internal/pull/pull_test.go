@@ -18,7 +18,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tickstorm/tickstorm/bench/book"
-	"github.com/tickstorm/tickstorm/bench/internal/transport"
+	"github.com/tickstorm/tickstorm/bench/internal/catchup"
+	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth"
 	"github.com/tickstorm/tickstorm/synth/openbook"
@@ -64,7 +65,7 @@ type site struct {
 func serve(t tester, retainBytes int, heartbeat time.Duration, limits limits) site {
 	log := NewLog(publisher, retainBytes, heartbeat)
 	server := httptest.NewServer(newHandler([]*Log{log}, limits))
-	client := NewClient(server.URL)
+	client := NewClient(TCP{}, server.URL)
 	t.Cleanup(func() {
 		log.Close()
 		client.Close()
@@ -134,7 +135,7 @@ func TestSnapshotPlusChangesEqualsAFreshSnapshot(t *testing.T) {
 		cursor, err := s.client.Since(t.Context(), publisher, uint64(leave), nil, applyTo(t, b))
 		fresh, through := s.snapshot(t)
 		switch {
-		case errors.Is(err, ErrGone):
+		case errors.Is(err, catchup.ErrGone):
 			restarted++
 		case err != nil || cursor != through:
 			t.Fatalf("caught up to %d of %d: %v", cursor, through, err)
@@ -279,7 +280,7 @@ func TestBookStaysRightAndBoundedWhenItFallsBehind(t *testing.T) {
 	if held := s.log.heldBytes(); held < maxBacklogBytes || held > maxBacklogBytes+4*size {
 		t.Errorf("holding %d bytes", held)
 	}
-	if _, err := s.client.Since(t.Context(), publisher, count-3, nil, nil); !errors.Is(err, ErrGone) {
+	if _, err := s.client.Since(t.Context(), publisher, count-3, nil, nil); !errors.Is(err, catchup.ErrGone) {
 		t.Errorf("beyond retention: %v", err)
 	}
 	pages := 0

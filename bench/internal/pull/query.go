@@ -1,12 +1,12 @@
 package pull
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tickstorm/tickstorm/scenarios"
 	"github.com/tickstorm/tickstorm/synth/openbook"
@@ -28,12 +28,8 @@ func (f filters) pass(topic []byte) bool {
 
 // ofFixtures widens the filters to every object and action of the fixtures that they touch.
 func (f filters) ofFixtures() (widened filters) {
-	const levelsToFixture = 6
 	for _, filter := range f {
-		if levels := strings.Split(filter, "/"); len(levels) > levelsToFixture {
-			filter = strings.Join(levels[:levelsToFixture], "/") + "/#"
-		}
-		widened = append(widened, filter)
+		widened = append(widened, cmp.Or(scenarios.ReachOf(filter).Fixtures, filter))
 	}
 	return widened
 }
@@ -47,11 +43,7 @@ type query struct {
 // admitEntities reports whether any filter can pass openbook/v1/publisher/sport/object/id/action.
 // A follower's cannot, and its snapshot is then spared sorting every team and player.
 func (f filters) admitEntities() bool {
-	const entityLevels, objectLevel = 7, 4
-	return len(f) == 0 || slices.ContainsFunc(f, func(filter string) bool {
-		levels := strings.Split(filter, "/")
-		return (len(levels) == entityLevels || levels[len(levels)-1] == "#") && (len(levels) <= objectLevel || levels[objectLevel] != "fixture")
-	})
+	return len(f) == 0 || slices.ContainsFunc(f, func(filter string) bool { return scenarios.ReachOf(filter).Entities })
 }
 
 func parseQuery(raw string) (q query, err error) {

@@ -28,8 +28,8 @@ func (f *fixture) finalState() *openbook.FinalState {
 		Markets: []openbook.Market{}, Grades: []openbook.Grade{},
 	}
 	for i := range f.offers {
-		for book := range f.engine.books {
-			q := f.quote(i, book)
+		for bookmaker := range f.engine.bookmakers {
+			q := f.quote(i, bookmaker)
 			if q.status().exists() {
 				state.Markets = append(state.Markets, *f.marketDocument(q))
 			}

@@ -6,24 +6,26 @@ import (
 	"github.com/tickstorm/tickstorm/synth/internal/sport"
 )
 
-// offer is a market on one line of one fixture. Each book has a quote on it. It stays until the
+// offer is a market on one line of one fixture. Each bookmaker has a quote on it. It stays until the
 // fixture is deleted, since it must be graded even after its line has closed.
 type offer struct {
 	rows    []row
-	markets []marketWire // one for each book
-	// firstCell starts its cells: the fair chance of each row, then each book's quote.
+	markets []marketWire // one for each bookmaker
+	// firstCell starts its cells: the fair chance of each row, then each bookmaker's quote.
 	firstCell   int32
 	chancesAt   uint32 // the fixture's count of events when the chances were cached
 	rowsPerTick uint8
-	isWanted    bool // the books should have it open
+	isWanted    bool // the bookmakers should have it open
 }
 
 func (o *offer) family() *family { return o.markets[0].family }
 
 func (o *offer) line() sport.Quarters { return o.markets[0].line }
 
-// header is the index of the first cell of a book's quote.
-func (o *offer) header(book int) int { return int(o.firstCell) + len(o.rows) + book*(1+len(o.rows)) }
+// header is the index of the first cell of a bookmaker's quote.
+func (o *offer) header(bookmaker int) int {
+	return int(o.firstCell) + len(o.rows) + bookmaker*(1+len(o.rows))
+}
 
 // window is the lines of a family that a fixture wants open. A market without lines has one.
 type window struct {
@@ -53,7 +55,7 @@ func (f *fixture) listMarkets(segment int) {
 	}
 }
 
-// moveLines decides which offers the books should have open. Each follows when it reacts.
+// moveLines decides which offers the bookmakers should have open. Each follows when it reacts.
 func (f *fixture) moveLines() {
 	changed, kept := false, f.windows[:0]
 	for _, was := range f.windows {
@@ -70,8 +72,8 @@ func (f *fixture) moveLines() {
 	if !changed {
 		return
 	}
-	for book := range f.duties {
-		f.duties[book].lines = true
+	for bookmaker := range f.duties {
+		f.duties[bookmaker].lines = true
 	}
 	f.picks = f.picks[:0]
 	for i := range f.offers {
@@ -151,15 +153,15 @@ func (f *fixture) want(w window) {
 }
 
 func (f *fixture) addOffer(fam *family, line sport.Quarters, rows []row) {
-	books, rowsPerTick := f.engine.books, len(rows)
+	bookmakers, rowsPerTick := f.engine.bookmakers, len(rows)
 	if fam.RowsPerTick > 0 {
 		rowsPerTick = min(rowsPerTick, fam.RowsPerTick)
 	}
 	f.offers = append(f.offers, offer{
-		rows: rows, markets: f.wire.marketsOf(fam, line, books),
+		rows: rows, markets: f.wire.marketsOf(fam, line, bookmakers),
 		firstCell: int32(len(f.cells)), rowsPerTick: uint8(rowsPerTick),
 		isWanted: true,
 	})
-	f.cells = append(f.cells, make([]cell, len(rows)+len(books)*(1+len(rows)))...)
-	f.createdBy = append(f.createdBy, make([]uint64, len(books))...)
+	f.cells = append(f.cells, make([]cell, len(rows)+len(bookmakers)*(1+len(rows)))...)
+	f.createdBy = append(f.createdBy, make([]uint64, len(bookmakers))...)
 }

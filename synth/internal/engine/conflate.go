@@ -47,7 +47,7 @@ func (f *fixture) flush() {
 		message.AgeSec = seconds(e.nowUs - (f.flushUs - e.conflateUs))
 	}
 	for _, ref := range f.pending {
-		q := f.quote(ref.offerIndex(), ref.book())
+		q := f.quote(ref.offerIndex(), ref.bookmaker())
 		first, cells := len(e.prices), q.cells()[1:]
 		for i, c := range cells {
 			if c&unsent != 0 {

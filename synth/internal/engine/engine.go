@@ -25,7 +25,7 @@ type Engine struct {
 	fixtures   []*fixture // those opened so far, in slot order
 	nowUs      int64
 	conflateUs int64
-	books      []book
+	bookmakers []bookmaker
 	opening    bool
 	finished   bool
 	prefetched int // keeps the compiler from dropping reads
@@ -49,15 +49,15 @@ var compileDocuments = sync.OnceValue(func() error {
 
 // New makes the engine for one of a valid scenario's publishers. start is the date of match time 0.
 func New(s *scenarios.Scenario, publisher int, start time.Time, router *source.Router) (*Engine, error) {
-	if s.Sources < 1 || s.Sources > maxBooks {
-		return nil, fmt.Errorf("sources must be from 1 to %d, not %d", maxBooks, s.Sources)
+	if s.Sources < 1 || s.Sources > maxBookmakers {
+		return nil, fmt.Errorf("sources must be from 1 to %d, not %d", maxBookmakers, s.Sources)
 	}
 	fixtures := (s.Fixtures - publisher + s.Publishers - 1) / s.Publishers
 	if fixtures < 1 || fixtures > maxScheduled {
 		return nil, fmt.Errorf("a publisher must have from 1 to %d fixtures, not %d", maxScheduled, fixtures)
 	}
 	e := &Engine{
-		schedule: newSchedule(fixtures), conflateUs: s.Conflate.Microseconds(), books: newBooks(s.Sources), opening: true,
+		schedule: newSchedule(fixtures), conflateUs: s.Conflate.Microseconds(), bookmakers: newBookmakers(s.Sources), opening: true,
 		card:      card{seed: s.Seed, slots: s.Fixtures, publishers: s.Publishers, together: s.Kickoff == scenarios.Together},
 		publisher: publisher, startUs: start.UnixMicro(), router: router, sports: map[string]*sportWire{},
 	}

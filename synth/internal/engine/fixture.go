@@ -24,7 +24,7 @@ type fixture struct {
 	ticks                    int32  // held for conflation
 	events                   uint32 // of the match so far, which date cached chances
 	spell                    uint8
-	isReacting               bool // some book has a duty
+	isReacting               bool // some bookmaker has a duty
 	untilDigest              uint8
 	picks                    []uint16 // offers, each repeated by its weight
 	offers                   []offer
@@ -40,18 +40,18 @@ type fixture struct {
 	limit       *limit
 	windows     []window
 	createdBy   []uint64 // for each quote, the sequence of the message that introduced it
-	duties      []duty   // one for each book
+	duties      []duty   // one for each bookmaker
 	incidents   []incident
 	isSuspended bool
 	isExcited   bool  // a busy spell starts when betting next runs
 	resumeUs    int64 // the end of a scripted suspension
-	retractUs   int64 // when a book will find a pricing error
+	retractUs   int64 // when a bookmaker will find a pricing error
 	shown       shown
 	routes      [len(routeKinds)]*source.Route
 	cast
 }
 
-// duty is what a book has to catch up with.
+// duty is what a bookmaker has to catch up with.
 type duty struct {
 	atUs           int64
 	grade, regrade bool
@@ -70,7 +70,7 @@ func (e *Engine) open(t timeline, incidents []incident) *fixture {
 	f := &fixture{
 		engine: e, timeline: t, incidents: incidents, id: FixtureID(t.slot, t.generation),
 		wire: e.sports[e.card.sportOf(t.slot).Name], tier: e.card.tierOf(t.slot), random: t.random(forTrading),
-		stream: source.Stream{Slot: t.slot}, duties: make([]duty, len(e.books)), isSuspended: t.state.Suspended,
+		stream: source.Stream{Slot: t.slot}, duties: make([]duty, len(e.bookmakers)), isSuspended: t.state.Suspended,
 		flushUs: neverUs, resumeUs: neverUs, retractUs: neverUs, spellEndUs: e.nowUs, events: 1,
 	}
 	f.limit, f.oddsRoute, f.pending = &limits[f.tier], *f.newRoute(openbook.ObjectOdds, openbook.Change), f.firstPending[:0]
@@ -82,9 +82,9 @@ func (e *Engine) open(t timeline, incidents []incident) *fixture {
 	f.introduceScore()
 	f.sendToss()
 	f.moveLines()
-	for book := range e.books {
-		f.duties[book].atUs = neverUs
-		f.followLines(book)
+	for bookmaker := range e.bookmakers {
+		f.duties[bookmaker].atUs = neverUs
+		f.followLines(bookmaker)
 	}
 	if e.opening {
 		f.untilDigest = 0
@@ -131,9 +131,9 @@ func (f *fixture) advance() (over bool) {
 		f.retractUs = neverUs
 		f.retractMarket()
 	default:
-		book := slices.IndexFunc(f.duties, func(d duty) bool { return d.atUs == nowUs })
-		f.duties[book].atUs = neverUs
-		f.react(book)
+		bookmaker := slices.IndexFunc(f.duties, func(d duty) bool { return d.atUs == nowUs })
+		f.duties[bookmaker].atUs = neverUs
+		f.react(bookmaker)
 	}
 	f.planAhead()
 	return false
@@ -167,9 +167,9 @@ func (f *fixture) follow(event sport.Event) {
 		f.moveLines()
 	}
 	if reprice || newSegments || event.Correction {
-		for book := range f.duties {
-			d := &f.duties[book]
-			d.atUs = min(d.atUs, e.nowUs+microseconds(e.books[book].reactionSec*f.random.Range(0.5, 1.5)))
+		for bookmaker := range f.duties {
+			d := &f.duties[bookmaker]
+			d.atUs = min(d.atUs, e.nowUs+microseconds(e.bookmakers[bookmaker].reactionSec*f.random.Range(0.5, 1.5)))
 			d.grade, d.regrade = d.grade || newSegments, d.regrade || event.Correction
 		}
 	}

@@ -32,14 +32,14 @@ type family struct {
 	isMain bool
 	// rows is nil if they name participants or players, and so differ between fixtures.
 	rows  []row
-	lines map[sport.Quarters][]marketWire // one for each book
+	lines map[sport.Quarters][]marketWire // one for each bookmaker
 }
 
-// marketWire is one book's market on one line.
+// marketWire is one bookmaker's market on one line.
 type marketWire struct {
 	key                 uint64
 	head                string  // its entry in an odds change, up to the status
-	margin, marginScale float32 // before the start, and the book's scale for what play adds
+	margin, marginScale float32 // before the start, and the bookmaker's scale for what play adds
 	family              *family
 	line                sport.Quarters
 	id                  openbook.MarketID
@@ -145,8 +145,8 @@ func countText(r sport.Ref) string {
 	return ""
 }
 
-// marketsOf gives each book's market of a family at a line.
-func (w *sportWire) marketsOf(fam *family, line sport.Quarters, books []book) []marketWire {
+// marketsOf gives each bookmaker's market of a family at a line.
+func (w *sportWire) marketsOf(fam *family, line sport.Quarters, bookmakers []bookmaker) []marketWire {
 	if markets := fam.lines[line]; markets != nil {
 		return markets
 	}
@@ -158,14 +158,14 @@ func (w *sportWire) marketsOf(fam *family, line sport.Quarters, books []book) []
 		}
 		id.Line = strconv.FormatFloat(float64(shown)/4, 'f', -1, 64)
 	}
-	markets := make([]marketWire, len(books))
+	markets := make([]marketWire, len(bookmakers))
 	var text []byte
 	for i := range markets {
-		id.Source = books[i].ID
+		id.Source = bookmakers[i].ID
 		m := &markets[i]
 		*m = marketWire{
-			key: id.Key(), margin: books[i].marginOn(fam.Market), marginScale: books[i].marginScale,
-			family: fam, line: line, id: id, provenance: books[i].provenance,
+			key: id.Key(), margin: bookmakers[i].marginOn(fam.Market), marginScale: bookmakers[i].marginScale,
+			family: fam, line: line, id: id, provenance: bookmakers[i].provenance,
 		}
 		text = w.json.Append(text[:0], new(m.entry(absent, nil)))
 		m.head = string(text[:len(text)-1])

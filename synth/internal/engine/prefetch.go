@@ -27,12 +27,12 @@ func (e *Engine) prefetch(batch []turn) {
 		sum += len(t.o.rows) + int(t.o.firstCell)
 	}
 	for _, t := range ticks {
-		book := t.f.tickBook()
-		market, row := &t.o.markets[book], &t.o.rows[t.f.tickRow(t.o)]
-		sum += int(t.f.cells[t.o.firstCell]+t.f.cells[t.o.header(book)]) + int(market.key) + int(market.line) + len(row.head)
+		bookmaker := t.f.tickBookmaker()
+		market, row := &t.o.markets[bookmaker], &t.o.rows[t.f.tickRow(t.o)]
+		sum += int(t.f.cells[t.o.firstCell]+t.f.cells[t.o.header(bookmaker)]) + int(market.key) + int(market.line) + len(row.head)
 	}
 	for _, t := range ticks {
-		head := t.o.markets[t.f.tickBook()].head
+		head := t.o.markets[t.f.tickBookmaker()].head
 		sum += int(head[0]) + int(head[len(head)/2]) + int(head[len(head)-1]) + int(t.o.rows[t.f.tickRow(t.o)].head[0])
 	}
 	e.prefetched = sum

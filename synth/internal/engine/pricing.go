@@ -13,7 +13,7 @@ const (
 	// leanStep moves a price by about one rung, in log-odds, and maxLean bounds the walk.
 	leanStep = 0.016
 	maxLean  = 2
-	// Above nearCertain the shortest price on the ladder would lose the book money.
+	// Above nearCertain the shortest price on the ladder would lose the bookmaker money.
 	nearCertain = 0.985
 )
 
@@ -50,7 +50,7 @@ func (f *fixture) reprice(q quote, first, count int) (moved, priced bool) {
 	return moved, priced
 }
 
-// chances caches the fair chances of an offer's rows until the match's next event, so that books
+// chances caches the fair chances of an offer's rows until the match's next event, so that bookmakers
 // share them and most ticks leave the model alone.
 func (f *fixture) chances(o *offer) []cell {
 	chances := f.cells[o.firstCell:][:len(o.rows)]

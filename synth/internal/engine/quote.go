@@ -31,7 +31,7 @@ func (s status) exists() bool { return s != absent && s != deleted }
 
 func (s status) isTrading() bool { return s == open || s == suspended }
 
-// quote is one book's market on one offer: a view into its fixture's cells, which are packed so
+// quote is one bookmaker's market on one offer: a view into its fixture's cells, which are packed so
 // that a tick touches one cache line of them. It is small enough for the compiler to keep in registers.
 type quote struct {
 	*offer
@@ -45,21 +45,23 @@ func (q quote) cells() []cell { return q.owner.cells[q.at:][:1+len(q.rows)] }
 
 func (q quote) head() *cell { return &q.owner.cells[q.at] }
 
-// quoteRef is an offer's index above a book's.
+// quoteRef is an offer's index above a bookmaker's.
 type quoteRef uint32
 
-func (r quoteRef) offerIndex() int { return int(r >> bookBits) }
-func (r quoteRef) book() int       { return int(r & (maxBooks - 1)) }
+func (r quoteRef) offerIndex() int { return int(r >> bookmakerBits) }
+func (r quoteRef) bookmaker() int  { return int(r & (maxBookmakers - 1)) }
 
-func (f *fixture) quote(offerIndex, book int) quote {
+func (f *fixture) quote(offerIndex, bookmaker int) quote {
 	o := &f.offers[offerIndex]
-	return quote{o, f, quoteRef(offerIndex<<bookBits | book), uint32(o.header(book))}
+	return quote{o, f, quoteRef(offerIndex<<bookmakerBits | bookmaker), uint32(o.header(bookmaker))}
 }
 
 // number counts a fixture's quotes from 0.
-func (f *fixture) number(q quote) int { return q.ref.offerIndex()*len(f.engine.books) + q.ref.book() }
+func (f *fixture) number(q quote) int {
+	return q.ref.offerIndex()*len(f.engine.bookmakers) + q.ref.bookmaker()
+}
 
-func (q quote) market() *marketWire { return &q.markets[q.ref.book()] }
+func (q quote) market() *marketWire { return &q.markets[q.ref.bookmaker()] }
 
 // cell is a quote's header, one of its rows, or a row's fair chance.
 //
@@ -86,7 +88,7 @@ func (q quote) gradings() int { return int(uint8(*q.head() >> gradingsShift)) }
 
 func (c cell) rung() ladder.Rung { return ladder.Rung(c & rungMask) }
 
-// lean is how far the book has drifted from the fair price, in steps either way.
+// lean is how far the bookmaker has drifted from the fair price, in steps either way.
 func (c cell) lean() int { return int(int16(c<<(13-leanShift)) >> 13) }
 
 func (c cell) withLean(lean int) cell { return c&^(7<<leanShift) | cell(lean&7)<<leanShift }

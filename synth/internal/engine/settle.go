@@ -7,15 +7,15 @@ import (
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
-// settle has a book grade its markets on segments that are down, and after a correction grade
+// settle has a bookmaker grade its markets on segments that are down, and after a correction grade
 // again those whose results have changed.
-func (f *fixture) settle(book int) {
-	duties := &f.duties[book]
+func (f *fixture) settle(bookmaker int) {
+	duties := &f.duties[bookmaker]
 	if !duties.grade && !duties.regrade {
 		return
 	}
 	for i := range f.offers {
-		q := f.quote(i, book)
+		q := f.quote(i, bookmaker)
 		if q.status().exists() && f.state.Segments[q.family().Segment] == sport.Down && (q.gradings() == 0 || duties.regrade) {
 			f.grade(q)
 		}

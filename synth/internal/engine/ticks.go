@@ -9,11 +9,11 @@ const (
 	incidentSpellUs = 30e6
 )
 
-// tick has one book re-quote one market, as money moves it a step along one row.
+// tick has one bookmaker re-quote one market, as money moves it a step along one row.
 func (f *fixture) tick() {
-	random, q := f.tickRandom, f.quote(f.tickOffer(), f.tickBook())
-	// A book that has yet to react would price this market on news that its others lack.
-	if q.status() == open && (!f.isReacting || f.duties[q.ref.book()].atUs == neverUs) {
+	random, q := f.tickRandom, f.quote(f.tickOffer(), f.tickBookmaker())
+	// A bookmaker that has yet to react would price this market on news that its others lack.
+	if q.status() == open && (!f.isReacting || f.duties[q.ref.bookmaker()].atUs == neverUs) {
 		cells := q.cells()[1:]
 		first := f.tickRow(q.offer)
 		lean := cells[first].lean() + int(random>>47&2) - 1
@@ -36,7 +36,7 @@ func (f *fixture) tick() {
 
 func (f *fixture) tickOffer() int { return int(f.picks[pick(f.tickRandom, len(f.picks))]) }
 
-func (f *fixture) tickBook() int { return pick(f.tickRandom>>16, len(f.engine.books)) }
+func (f *fixture) tickBookmaker() int { return pick(f.tickRandom>>16, len(f.engine.bookmakers)) }
 
 func (f *fixture) tickRow(o *offer) int { return pick(f.tickRandom>>32, len(o.rows)) }
 
@@ -84,7 +84,7 @@ var exponential = func() (quantiles [1 << 10]float32) {
 
 // setTickRate follows the state of play and the width of the board.
 func (f *fixture) setTickRate() {
-	perUs := f.state.Activity * float64(len(f.picks)*len(f.engine.books)) / picksPerWeight * 1e-6
+	perUs := f.state.Activity * float64(len(f.picks)*len(f.engine.bookmakers)) / picksPerWeight * 1e-6
 	if f.isSuspended {
 		perUs = 0
 	} else if f.isExcited {

@@ -15,7 +15,7 @@ const (
 	forIncidents
 )
 
-// lingerUs is how long a fixture stays after its last event, which is ample for every book to grade it.
+// lingerUs is how long a fixture stays after its last event, which is ample for every bookmaker to grade it.
 const lingerUs = 30e6
 
 // card deals matches to slots. It is the same for every publisher.

@@ -5,24 +5,24 @@ import (
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
-// react is a book catching up with play: it grades what is finished and, unless betting is
+// react is a bookmaker catching up with play: it grades what is finished and, unless betting is
 // stopped, opens and closes lines and reprices its whole board.
-func (f *fixture) react(book int) {
-	f.settle(book)
+func (f *fixture) react(bookmaker int) {
+	f.settle(bookmaker)
 	if f.isSuspended {
 		return
 	}
-	if f.duties[book].lines {
-		f.followLines(book)
+	if f.duties[bookmaker].lines {
+		f.followLines(bookmaker)
 	}
-	f.sweep(book)
+	f.sweep(bookmaker)
 }
 
-// followLines creates the markets that a book lacks, and closes those no longer wanted.
-func (f *fixture) followLines(book int) {
+// followLines creates the markets that a bookmaker lacks, and closes those no longer wanted.
+func (f *fixture) followLines(bookmaker int) {
 	unfinished := false
 	for i := range f.offers {
-		switch q := f.quote(i, book); {
+		switch q := f.quote(i, bookmaker); {
 		case q.isWanted && q.status() == absent && f.isOffered(q.family()):
 			f.createMarket(q)
 			unfinished = unfinished || q.status() == absent
@@ -30,7 +30,7 @@ func (f *fixture) followLines(book int) {
 			f.updateStatus(q, closed)
 		}
 	}
-	f.duties[book].lines = unfinished
+	f.duties[bookmaker].lines = unfinished
 }
 
 // createMarket prices a new market and sends it, unless it is already decided.
@@ -58,14 +58,14 @@ func (f *fixture) updateStatus(q quote, to status) *queued {
 	return f.send(marketUpdate, &openbook.Market{MarketID: q.market().id, Status: statusNames[to]})
 }
 
-// sweep reprices a book's board as one tick. It opens what has a price and closes what is decided.
-func (f *fixture) sweep(book int) {
+// sweep reprices a bookmaker's board as one tick. It opens what has a price and closes what is decided.
+func (f *fixture) sweep(bookmaker int) {
 	anyMoved, anyStatus := false, false
 	for i := range f.offers {
 		if !f.offers[i].isWanted {
 			continue
 		}
-		q := f.quote(i, book)
+		q := f.quote(i, bookmaker)
 		was := q.status()
 		if !was.isTrading() && was != closed {
 			continue
@@ -91,12 +91,12 @@ func (f *fixture) sweep(book int) {
 }
 
 // stop moves the trading markets of the chosen families to a status at once, in a message of its
-// own from each book.
+// own from each bookmaker.
 func (f *fixture) stop(to status, chosen func(*family) bool) {
-	for book := range f.engine.books {
+	for bookmaker := range f.engine.bookmakers {
 		stopped := false
 		for i := range f.offers {
-			if q := f.quote(i, book); q.status().isTrading() && q.status() != to && chosen(q.family()) {
+			if q := f.quote(i, bookmaker); q.status().isTrading() && q.status() != to && chosen(q.family()) {
 				f.flush()
 				f.holdStatus(q, to)
 				stopped = true
@@ -114,12 +114,12 @@ func (f *fixture) void(q quote, reason string) {
 	message.Notes, message.cite = &source.Notes{MsgType: "cancel", Reason: reason}, &f.createdBy[f.number(q)]
 }
 
-// retractMarket has a book void one of its side markets as a pricing error, and delete it.
+// retractMarket has a bookmaker void one of its side markets as a pricing error, and delete it.
 func (f *fixture) retractMarket() {
 	if len(f.offers) == 0 {
 		return
 	}
-	q := f.quote(f.random.IntN(len(f.offers)), f.random.IntN(len(f.engine.books)))
+	q := f.quote(f.random.IntN(len(f.offers)), f.random.IntN(len(f.engine.bookmakers)))
 	if q.family().isMain || !q.status().isTrading() {
 		return
 	}

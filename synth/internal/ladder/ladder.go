@@ -1,4 +1,4 @@
-// Package ladder is the 350 prices that exchanges and many books quote, from 1.01 to 1000, with
+// Package ladder is the 350 prices that exchanges and many bookmakers quote, from 1.01 to 1000, with
 // all that the tick path needs of each worked out ahead.
 package ladder
 

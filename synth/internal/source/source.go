@@ -58,3 +58,7 @@ type Notes struct {
 	// Extra is written as it is after changes: JSON members, each with a comma before it.
 	Extra []byte
 }
+
+// FeedOf holds package synth's function that makes a Feed of any Source, so that package replay can
+// call it without users seeing it. It has no type here because synth imports this package.
+var FeedOf any

@@ -33,7 +33,7 @@ var Sport = &sport.Sport{
 	New:       newMatch,
 }
 
-// Overrounds before the start, for a mass-market book.
+// Overrounds before the start, for a mass-market bookmaker.
 const (
 	resultMargin = 0.054
 	totalMargin  = 0.055
@@ -42,7 +42,7 @@ const (
 	wideMargin   = 0.3
 )
 
-// sharpMargins gives a sharp book's overround for each of those that has been measured.
+// sharpMargins gives a sharp bookmaker's overround for each of those that has been measured.
 var sharpMargins = map[float64]float64{resultMargin: 0.029, totalMargin: 0.026, asianMargin: 0.02}
 
 func market(kind string, period int, tier sport.Tier, margin, weight float64, rows []sport.Row) sport.Market {

@@ -1,0 +1,58 @@
+package monitor
+
+import (
+	"encoding/gob"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/tickstorm/tickstorm/results"
+)
+
+// spool keeps a run's per-second histograms in a temporary file, so that memory stays flat however
+// long the run is.
+type spool struct {
+	file    *os.File
+	encoder *gob.Encoder
+	err     error
+}
+
+type entry struct {
+	Second  int
+	Samples results.Histogram
+}
+
+// add appends a histogram. drain reports any failure.
+func (s *spool) add(second int, samples results.Histogram) {
+	if s.file == nil && s.err == nil {
+		if s.file, s.err = os.CreateTemp("", "tickstorm-seconds-"); s.err == nil {
+			s.encoder = gob.NewEncoder(s.file)
+			// Where an open file can be unlinked, even a killed run leaves nothing behind.
+			_ = os.Remove(s.file.Name())
+		}
+	}
+	if s.err == nil {
+		s.err = s.encoder.Encode(entry{second, samples})
+	}
+}
+
+// drain hands back everything that was added, and removes the file.
+func (s *spool) drain(each func(second int, samples results.Histogram)) error {
+	if s.file == nil {
+		return s.err
+	}
+	defer os.Remove(s.file.Name())
+	defer s.file.Close()
+	if _, err := s.file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	for decoder := gob.NewDecoder(s.file); ; {
+		var next entry
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
+			return s.err
+		} else if err != nil {
+			return errors.Join(s.err, err)
+		}
+		each(next.Second, next.Samples)
+	}
+}

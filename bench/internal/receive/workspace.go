@@ -1,0 +1,131 @@
+package receive
+
+import (
+	"sync"
+
+	"github.com/tickstorm/tickstorm/bench/book"
+	"github.com/tickstorm/tickstorm/bench/internal/clock"
+	"github.com/tickstorm/tickstorm/bench/internal/control"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/results"
+)
+
+// workspace is what a consumer borrows to handle one batch: a decoder and the histograms, which are
+// too large to keep for each connection. There is at most one a core.
+type workspace struct {
+	mu           sync.Mutex
+	decoder      *book.Decoder
+	groups       []groupFigures
+	untilSampled int
+	busyNs       int64 // in the window
+
+	// seconds holds the samples that the monitor has not yet taken.
+	seconds       map[int]*results.Recorder
+	current       *results.Recorder
+	currentSecond int
+	spare         []*results.Recorder
+	counts        []receivedSecond
+	lastAppliedNs int64 // of the window's messages
+}
+
+// receivedSecond counts first deliveries, heartbeats aside, by due time and by arrival.
+type receivedSecond struct{ delivered, arrived int64 }
+
+// groupFigures is what one workspace has measured for one group.
+type groupFigures struct {
+	messages results.Ledger
+	stages   [len(stageNames)]*results.Recorder
+}
+
+type stage int
+
+const (
+	endToEnd stage = iota
+	staleness
+	transit
+	receiveWait
+	apply
+	mergePatch
+	recovery
+	connect
+)
+
+var stageNames = [...]results.Stage{
+	endToEnd: results.EndToEnd, staleness: results.Staleness, transit: results.Transit, receiveWait: results.ReceiveWait,
+	apply: results.Apply, mergePatch: results.MergePatch, recovery: results.Recovery, connect: results.Connect,
+}
+
+func (f *groupFigures) record(stage stage, sampleNs int64) {
+	if f.stages[stage] == nil {
+		f.stages[stage] = results.NewRecorder(control.RunDigits)
+	}
+	f.stages[stage].Record(sampleNs)
+}
+
+func newWorkspace(p *plan.Plan, c *clock.Clock) *workspace {
+	w := &workspace{decoder: book.NewDecoder(p.Codec), groups: make([]groupFigures, len(p.Groups)), seconds: map[int]*results.Recorder{}}
+	w.decoder.Clock = c.Now
+	return w
+}
+
+type workspaces []*workspace
+
+// borrow locks the preferred workspace, or else any that is free.
+func (all workspaces) borrow(preferred int) *workspace {
+	for i := range all {
+		if w := all[(preferred+i)%len(all)]; w.mu.TryLock() {
+			return w
+		}
+	}
+	w := all[preferred%len(all)]
+	w.mu.Lock()
+	return w
+}
+
+func (w *workspace) giveBack() { w.mu.Unlock() }
+
+func (all workspaces) counts() (total results.Ledger) {
+	for _, w := range all {
+		w.mu.Lock()
+		for i := range w.groups {
+			total.Add(w.groups[i].messages)
+		}
+		w.mu.Unlock()
+	}
+	return total
+}
+
+func (w *workspace) recordInSecond(second int, endToEndNs int64) {
+	if w.current == nil || second != w.currentSecond {
+		w.current, w.currentSecond = w.seconds[second], second
+		if w.current == nil {
+			if last := len(w.spare) - 1; last >= 0 {
+				w.current, w.spare = w.spare[last], w.spare[:last]
+			} else {
+				w.current = results.NewRecorder(control.SecondDigits)
+			}
+			w.seconds[second] = w.current
+		}
+	}
+	w.current.Record(endToEndNs)
+}
+
+// takeSeconds does its slow work with the workspace free.
+func (w *workspace) takeSeconds(before int, each func(second int, samples results.Histogram)) {
+	taken := map[int]*results.Recorder{}
+	w.mu.Lock()
+	for second, recorder := range w.seconds {
+		if second < before {
+			taken[second], w.current = recorder, nil
+			delete(w.seconds, second)
+		}
+	}
+	w.mu.Unlock()
+	for second, recorder := range taken {
+		each(second, recorder.Histogram())
+		recorder.Reset()
+		w.mu.Lock()
+		w.spare = append(w.spare, recorder)
+		w.mu.Unlock()
+	}
+}

@@ -1,0 +1,181 @@
+package send
+
+import (
+	"container/heap"
+	"sync"
+	"time"
+
+	"github.com/tickstorm/tickstorm/bench/internal/audience"
+	"github.com/tickstorm/tickstorm/bench/internal/clock"
+	"github.com/tickstorm/tickstorm/bench/internal/control"
+	"github.com/tickstorm/tickstorm/bench/internal/plan"
+	"github.com/tickstorm/tickstorm/bench/transport"
+	"github.com/tickstorm/tickstorm/synth"
+	"github.com/tickstorm/tickstorm/synth/openbook"
+)
+
+const (
+	// maxBatchBytes of payloads, with their topics and framing, make a write of about 64 KiB.
+	maxBatchBytes = 55 << 10
+	// unpacedBatchBytes is larger, since in a closed loop no message is waiting for its time.
+	unpacedBatchBytes = 2 * maxBatchBytes
+	// encodeSampling spreads the cost of reading the clock twice. It is odd so that it does not
+	// fall in step with a fixture's sources.
+	encodeSampling = 17
+	// longestSleep is how soon a lane notices that the run was cut short.
+	longestSleep = 20 * time.Millisecond
+)
+
+// lane paces some of the publishers on one goroutine. There is at most one a core.
+type lane struct {
+	control    *control.Control
+	timer      clock.Timer
+	meter      *meter
+	publishers []*publisher
+
+	payloads     []byte
+	batch        []transport.Message
+	encoded      []encoded
+	untilSampled int
+
+	mu      sync.Mutex // guards what other goroutines read: counter and figures
+	counter *audience.Counter
+	figures figures
+}
+
+// encoded is what a lane remembers of a message between encoding and sending it.
+type encoded struct {
+	dueNs         int64
+	start, sentAt int // offsets into payloads
+	ticks         int
+	heartbeat     bool
+}
+
+func newLane(p *plan.Plan, c *control.Control, timer clock.Timer) *lane {
+	return &lane{
+		control: c, timer: timer, meter: newMeter(c), counter: audience.NewCounter(p.Scenario), figures: newFigures(),
+		payloads: make([]byte, 0, unpacedBatchBytes+maxBatchBytes),
+	}
+}
+
+// run sends every message at its due time, until the window ends or giveUpAfter later.
+func (l *lane) run(pace pace, giveUpAfter time.Duration) {
+	c := l.control
+	waiting := make(dueOrder, 0, len(l.publishers))
+	for _, p := range l.publishers {
+		if p.InPlay() {
+			p.nextDueNs = c.Window.ZeroNs() + int64(p.Pending.Due)
+			waiting = append(waiting, p)
+		}
+	}
+	heap.Init(&waiting)
+	for len(waiting) > 0 {
+		p, nowNs, window := waiting[0], c.Clock.Now(), c.Window.Span()
+		switch {
+		case p.nextDueNs >= window.EndNs, nowNs-window.EndNs > int64(giveUpAfter), c.Aborted():
+			return
+		case p.nextDueNs > nowNs:
+			l.figures.lag.caughtUp()
+			l.timer.Sleep(min(time.Duration(p.nextDueNs-nowNs), longestSleep))
+			continue
+		}
+		l.mu.Lock()
+		pace.fill(l, p, nowNs, window)
+		l.closeBatch(p)
+		l.mu.Unlock()
+		if l.send(p, window); p.InPlay() {
+			heap.Fix(&waiting, 0)
+		} else {
+			heap.Pop(&waiting)
+		}
+	}
+}
+
+// sendOffClock sends up to a number of messages at once, as far as the end of a phase, and returns
+// how many there were.
+func (l *lane) sendOffClock(p *publisher, most int, through synth.Phase) (sent int) {
+	for sent < most && p.isPending(through) {
+		nowNs := l.control.Clock.Now()
+		l.mu.Lock()
+		for ; sent < most && p.isPending(through) && len(l.payloads) < maxBatchBytes; sent++ {
+			l.encode(p, nowNs, clock.Span{})
+		}
+		l.closeBatch(p)
+		l.mu.Unlock()
+		l.send(p, clock.Span{})
+	}
+	return sent
+}
+
+// encode adds a publisher's pending message to the batch, and simulates the next. The message is
+// tallied before it is sent, so that a subscriber who reads the tally after subscribing is sure of
+// everything later.
+func (l *lane) encode(p *publisher, dueNs int64, window clock.Span) {
+	message, start := p.Pending, len(l.payloads)
+	if l.untilSampled--; l.untilSampled >= 0 {
+		l.payloads = p.Append(l.payloads, dueNs)
+	} else {
+		l.untilSampled = encodeSampling - 1
+		beganNs := l.control.Clock.Now()
+		l.payloads = p.Append(l.payloads, dueNs)
+		if tookNs := l.control.Clock.Now() - beganNs; window.Holds(dueNs) {
+			l.figures.encode.Record(tookNs)
+		}
+	}
+	heartbeat := message.Action == openbook.Heartbeat
+	if message.Phase == synth.Live && !heartbeat {
+		p.taken++
+	}
+	if message.Incident != "" && window.Holds(dueNs) {
+		l.figures.incidents[incident{window.Second(dueNs), message.Incident}]++
+	}
+	l.counter.Count(message)
+	l.encoded = append(l.encoded, encoded{dueNs, start, start + message.SentOffset, message.Ticks, heartbeat})
+	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Sequence: message.Sequence})
+	p.Advance()
+}
+
+// closeBatch points the batch at its payloads, which can no longer move, and hands it to the log.
+func (l *lane) closeBatch(p *publisher) {
+	end := len(l.payloads)
+	for i := len(l.encoded) - 1; i >= 0; i-- {
+		l.batch[i].Payload, end = l.payloads[l.encoded[i].start:end], l.encoded[i].start
+	}
+	if len(l.batch) > 0 {
+		l.counter.Sequences[p.Index] = l.batch[len(l.batch)-1].Sequence
+	}
+	if p.log != nil {
+		p.log.Append(l.batch)
+	}
+}
+
+// send stamps and publishes the batch, and only then spends time on recording it.
+func (l *lane) send(p *publisher, window clock.Span) {
+	if len(l.batch) == 0 {
+		return
+	}
+	handedNs := l.control.Clock.Now()
+	for i := range l.encoded {
+		openbook.PutSent(l.payloads[l.encoded[i].sentAt:], handedNs-l.encoded[i].dueNs)
+	}
+	sent := p.publish(l.batch, handedNs)
+	doneNs := l.control.Clock.Now()
+
+	l.mu.Lock()
+	l.figures.record(l.encoded, l.batch, sent, handedNs, window)
+	if window.EndNs != 0 {
+		l.figures.lag.account(l.encoded[0].dueNs, doneNs, l.meter.blockedNs.Swap(0))
+	}
+	l.mu.Unlock()
+	l.payloads, l.batch, l.encoded = l.payloads[:0], l.batch[:0], l.encoded[:0]
+}
+
+// probe sends a publisher's probe.
+func (l *lane) probe(p *publisher) {
+	nowNs := l.control.Clock.Now()
+	message, payload := p.Probe(nowNs)
+	l.payloads = append(l.payloads, payload...)
+	l.encoded = append(l.encoded, encoded{dueNs: nowNs, sentAt: message.SentOffset, heartbeat: true})
+	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Payload: l.payloads})
+	l.send(p, clock.Span{})
+}
