@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,12 +29,14 @@ func lines(name string, n int, value float64, rest string) (text string) {
 	return text
 }
 
+var lastRunID atomic.Int64
+
 // runs is n saved results whose every delivery took about the same time.
 func runs(n int, latency time.Duration, edit func(i int, run *results.Result)) (text string) {
 	for i := range n {
 		ns := int64(latency) + int64(i)*int64(latency)/500
 		run := &results.Result{
-			Format: results.Format, Verdict: results.Pass, Name: "smoke", RunID: fmt.Sprint(latency, i),
+			Format: results.Format, Verdict: results.Pass, Name: "smoke", RunID: fmt.Sprint(lastRunID.Add(1)),
 			Scenario: json.RawMessage(fmt.Sprintf(`{"fixtures":20,"seed":%d}`, i)),
 			Messages: results.Messages{Published: 5000, Ledger: results.Ledger{Expected: 5000, Delivered: 5000}},
 			Rate:     results.Rate{Achieved: 1000, Delivered: 1000},
@@ -93,14 +96,30 @@ func TestVerdicts(t *testing.T) {
 		{"slower", lines("A", 6, 100, "ns/op"), lines("A", 6, 120, "ns/op"), nil, results.Fail, "+20.0%"},
 		{"faster", lines("A", 6, 100, "ns/op"), lines("A", 6, 50, "ns/op"), nil, results.Pass, ""},
 		{"certain but small", lines("A", 20, 100, "ns/op"), lines("A", 20, 110, "ns/op"), nil, results.Pass, ""},
-		{"large but noise", lines("A", 4, 100, "ns/op") + lines("A", 3, 200, "ns/op"), lines("A", 3, 100, "ns/op") + lines("A", 4, 200, "ns/op"), nil, results.Pass, ""},
+		{"large but noise", lines("A", 4, 100, "ns/op") + lines("A", 3, 200, "ns/op"), lines("A", 3, 100, "ns/op") + lines("A", 4, 200, "ns/op"), nil, results.Invalid, "looks worse"},
 		{"constant samples", strings.Repeat("BenchmarkA 1 100 ns/op\n", 5), strings.Repeat("BenchmarkA 1 120 ns/op\n", 8), nil, results.Fail, ""},
 		{"from zero", strings.Repeat("BenchmarkA 1 0 ns/op\n", 5), strings.Repeat("BenchmarkA 1 9 ns/op\n", 5), nil, results.Fail, "from 0"},
 		{"significant alone", lines("B0", 6, 100, "ns/op"), manyWithOneSlower, nil, results.Fail, ""},
-		{"not among ten", many, manyWithOneSlower, nil, results.Pass, ""},
+		{"not among ten", many, manyWithOneSlower, nil, results.Invalid, "B0-2"},
 		{"three samples", lines("A", 3, 100, "ns/op"), lines("A", 3, 900, "ns/op"), nil, results.Invalid, "at least 4"},
 		{"four samples", lines("A", 4, 100, "ns/op"), lines("A", 4, 900, "ns/op"), nil, results.Fail, ""},
-		{"one more allocation", lines("A", 1, 100, "ns/op 100 allocs/op"), lines("A", 1, 100, "ns/op 101 allocs/op"), nil, results.Fail, "from 100 to 101"},
+		{"one outlier in the base", lines("A", 4, 100, "ns/op") + lines("A", 1, 1500, "ns/op"), lines("A", 5, 900, "ns/op"), nil, results.Invalid, "A-2 sec/op looks worse"},
+		{"one outlier in a gain", lines("A", 5, 900, "ns/op"), lines("A", 4, 100, "ns/op") + lines("A", 1, 1500, "ns/op"), nil, results.Pass, ""},
+		{"a first allocation", lines("A", 1, 100, "ns/op 0 allocs/op"), lines("A", 1, 100, "ns/op 1 allocs/op"), nil, results.Fail, "from 0 to 1"},
+		{"1% more allocations", lines("A", 1, 100, "allocs/op"), lines("A", 1, 101, "allocs/op"), nil, results.Pass, ""},
+		{"over 1% more allocations", lines("A", 1, 1000, "allocs/op"), lines("A", 1, 1011, "allocs/op"), nil, results.Fail, "from 1000 to 1011"},
+		{"a few more bytes", lines("A", 1, 70000, "B/op"), lines("A", 1, 70016, "B/op"), []string{"B/op"}, results.Pass, ""},
+		{"over 1% more bytes", lines("A", 1, 700, "B/op"), lines("A", 1, 716, "B/op"), []string{"B/op"}, results.Fail, "from 700 B to 716 B"},
+		{"an outlier among allocations", lines("A", 4, 2, "allocs/op") + lines("A", 1, 90, "allocs/op"), lines("A", 5, 20, "allocs/op"), nil, results.Invalid, "looks worse"},
+		{"an outlier among many allocations", lines("A", 9, 2, "allocs/op") + lines("A", 1, 90, "allocs/op"), lines("A", 10, 20, "allocs/op"), nil, results.Fail, ""},
+		{"fewer operations a second", lines("A", 6, 100, "ops/second"), lines("A", 6, 70, "ops/second"), []string{"ops/second"}, results.Fail, ""},
+		{"a slower percentile", lines("A", 6, 160, "p50-ns"), lines("A", 6, 320, "p50-ns"), []string{"p50-ns"}, results.Fail, "from 160 ns to 321 ns"},
+		{"a benchmark's own failed", lines("A", 6, 100, "ns/op 0 failed"), lines("A", 6, 100, "ns/op 3 failed"), nil, results.Pass, ""},
+		{"two brokers in one file", "broker: a\n" + lines("A", 6, 100, "ns/op") + "broker: b\n" + lines("A", 20, 2000, "ns/op"),
+			"broker: a\n" + lines("A", 6, 900, "ns/op") + "broker: b\n" + lines("A", 20, 2000, "ns/op"), nil, results.Fail, "A-2 broker=a"},
+		{"dates do not separate", "date: 1\n" + lines("A", 3, 100, "ns/op") + "date: 2\n" + lines("A", 3, 100, "ns/op"),
+			"date: 3\n" + lines("A", 3, 200, "ns/op") + "date: 4\n" + lines("A", 3, 200, "ns/op"), nil, results.Fail, "A-2 sec/op"},
+		{"a package on one side", "pkg: a\n" + lines("A", 6, 100, "ns/op"), lines("A", 6, 200, "ns/op"), nil, results.Fail, "a.A-2"},
 		{"bytes are only shown", lines("A", 6, 100, "ns/op 8 B/op"), lines("A", 6, 100, "ns/op 800 B/op"), nil, results.Pass, ""},
 		{"less throughput", lines("A", 6, 100, "MB/s"), lines("A", 6, 70, "MB/s"), []string{"MB/s"}, results.Fail, ""},
 		{"more throughput", lines("A", 6, 100, "MB/s"), lines("A", 6, 170, "MB/s"), []string{"MB/s"}, results.Pass, ""},
@@ -116,6 +135,7 @@ func TestVerdicts(t *testing.T) {
 		{"one message lost once", runs(5, ms, nil), runs(5, ms, func(i int, r *results.Result) { r.Messages.Lost = int64(i / 4) }), nil, results.Fail, "lost up to 1"},
 		{"an invalid run is no sample", runs(5, ms, nil), runs(5, ms, nil) + runs(9, 9*ms, invalid), nil, results.Pass, ""},
 		{"new runs all invalid", runs(5, ms, nil), runs(5, ms, invalid), nil, results.Invalid, "at least 5"},
+		{"new runs all invalid, judging counts", runs(5, ms, nil) + lines("A", 1, 3, "allocs/op"), runs(5, ms, invalid) + lines("A", 1, 3, "allocs/op"), []string{"allocs/op"}, results.Invalid, ""},
 		{"all runs invalid", runs(5, ms, invalid) + lines("A", 9, 1, "ns/op"), runs(5, ms, invalid) + lines("A", 9, 1, "ns/op"), nil, results.Invalid, ""},
 		{"runs written as benchmarks", asBenchmarks(t, runs(5, ms, nil)), asBenchmarks(t, runs(5, 2*ms, nil)+runs(9, ms, invalid)), nil, results.Fail, "endToEnd.p50 is worse: from 1 ms to 2.01 ms"},
 		{"results among lines and logs", "{\"level\":\"info\"}\n" + runs(6, ms, nil) + lines("A", 6, 100, "ns/op"), lines("A", 6, 150, "ns/op") + "PASS\n" + runs(6, ms, nil), nil, results.Fail, "A-2"},
@@ -149,11 +169,17 @@ func TestWhatCannotBeComparedIsAnError(t *testing.T) {
 	}{
 		{"empty", a, "", defaults, "new.txt holds neither"},
 		{"prose", "hello\n", a, defaults, "base.txt holds neither"},
-		{"bad line", a, smoke + "BenchmarkA 1 fast ns/op\n", defaults, fmt.Sprintf("new.txt:%d:", strings.Count(smoke, "\n")+1)},
+		{"only bad lines", a, "\nBenchmarkA 1 fast ns/op\n", defaults, "new.txt:2: parsing measurement"},
 		{"not a number", a, "BenchmarkA 1 NaN ns/op\n", defaults, "new.txt:1: NaN"},
 		{"failed tests", a, a + "FAIL\texample.com/a\t1s\n", defaults, "new.txt:7: the benchmarks failed"},
+		{"a failure after the name", a, a + "BenchmarkB-2 \t--- FAIL: BenchmarkB-2\n", defaults, "new.txt:7: the benchmarks failed"},
+		{"a failure in events", a, events("p", a) + `{"Action":"fail","Package":"p"}`, defaults, `new.txt:2: the benchmarks failed: "FAIL p"`},
+		{"other CPUs", a, strings.ReplaceAll(a, "A-2", "A-16"), defaults, "CPU suffix: GOMAXPROCS was 2 and then 16"},
+		{"one CPU", a, strings.ReplaceAll(a, "A-2", "A"), allowMissing, "CPU suffix: GOMAXPROCS was 2 and then 1;"},
+		{"one CPU and a number in the name", "BenchmarkA/n-64 1 1 ns/op", "BenchmarkA/n-64-4 1 1 ns/op", defaults, "was 1 and then 4;"},
+		{"only other units", lines("A", 6, 1, "B/op"), lines("A", 6, 1, "B/op"), defaults, "--metric B/op"},
 		{"cut result", smoke, smoke[:len(smoke)-40], defaults, "damaged"},
-		{"later format", smoke, strings.ReplaceAll(smoke, `"format": 1`, `"format": 99`), defaults, "99"},
+		{"later format", smoke, strings.ReplaceAll(smoke, fmt.Sprintf(`"format": %d`, results.Format), `"format": 99`), defaults, "99"},
 		{"vanished benchmark", a + lines("B", 6, 1, "ns/op"), a, defaults, "B-2 is in the base but not"},
 		{"vanished allocations", a, lines("A", 6, 100, "ns/op"), defaults, "has allocs/op in the base"},
 		{"vanished latency", smoke, runs(5, 1, func(_ int, r *results.Result) { r.Latency = nil }), defaults, "has endToEnd.p50"},
@@ -174,16 +200,18 @@ func TestWhatCannotBeComparedIsAnError(t *testing.T) {
 }
 
 func TestLoadReadsFoldersAndFilesAsPeopleSaveThem(t *testing.T) {
-	root := t.TempDir()
+	root, copied := t.TempDir(), runs(1, 2*time.Millisecond, nil)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(lines("A", 2, 100, "ns/op"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
 		"1/result.json":        runs(1, time.Millisecond, nil),
-		"1/result-2.json":      runs(1, time.Millisecond, nil),
+		"1/result-2.json":      copied,
+		"backup/kept.json":     strings.ReplaceAll(copied, "\n", ""),
+		"backup/bench.txt":     lines("A", 2, 100, "ns/op"),
 		"1/summary.txt":        "not a sample",
-		"deep/er/result.json":  "\ufeff" + strings.ReplaceAll(runs(1, time.Millisecond, nil), "\n", "\r\n"),
+		"deep/er/result.json":  "\ufeff" + strings.ReplaceAll(runs(1, 3*time.Millisecond, nil), "\n", "\r\n"),
 		"notes.md":             "not a sample",
 		"powershell/BENCH.TXT": utf16,
 	} {
@@ -199,8 +227,8 @@ func TestLoadReadsFoldersAndFilesAsPeopleSaveThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if benchmarks := samples.values[key{"A-2", "sec/op", "sec/op"}]; len(samples.Runs) != 3 || len(benchmarks) != 2 {
-		t.Errorf("read %d runs and %d benchmark lines, want 3 and 2", len(samples.Runs), len(benchmarks))
+	if benchmarks := len(samples.measurements) - len(samples.Runs); len(samples.Runs) != 3 || benchmarks != 2 || samples.copies != 2 {
+		t.Errorf("read %d runs, %d benchmark lines and %d copies, want 3, 2 and 2", len(samples.Runs), benchmarks, samples.copies)
 	}
 	if _, err := Load(t.TempDir()); err == nil {
 		t.Error("an empty folder loaded")
@@ -267,10 +295,18 @@ func TestRankTestAgreesWithPermutations(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(runs(1, time.Millisecond, nil) + lines("A", 5, 100, "ns/op 1 allocs/op"))
+	f.Add(events("a", "pkg: a\nBenchmarkA-2 \t") + events("b", "BenchmarkA 1 x\n") + events("a", "1 2 p50-ns 3 B/op\n") + `[{"a":1},{"b`)
+	f.Add("k: 1\nBenchmarkRun/scenario=a 1 2 lost 1 failed\nBenchmarkA 1 -1 allocs/op\nk: 2\nBenchmarkA 1 1 allocs/op\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		c, err := compareTexts(text, text, defaults)
-		if err == nil && c.Verdict == results.Fail {
+		if err != nil {
+			return
+		}
+		if c.Verdict == results.Fail {
 			t.Errorf("worse than itself: %v", c.Reasons)
+		}
+		if err := c.Write(&strings.Builder{}, "text"); err != nil {
+			t.Error(err)
 		}
 	})
 }

@@ -88,25 +88,75 @@ func (e exitStatus) Error() string { return "exit status" }
 func (e exitStatus) ExitCode() int { return int(e) }
 
 func TestAFailedCommandFailsTheGateButAnInvalidRunOnlyCostsASample(t *testing.T) {
-	good := runs(1, time.Millisecond, nil)
+	good := func(context.Context) ([]byte, error) { return []byte(runs(1, time.Millisecond, nil)), nil }
+	valid := runs(1, time.Millisecond, nil)
 	invalid := runs(1, time.Millisecond, func(_ int, r *results.Result) { r.Verdict = results.Invalid })
 	for _, test := range []struct {
 		output string
 		status exitStatus
 		fails  bool
-	}{{good, 1, true}, {good, 3, true}, {invalid, 1, true}, {invalid, 3, false}} {
+	}{{valid, 1, true}, {valid, 3, true}, {invalid, 1, true}, {invalid, 3, false}} {
 		calls := 0
 		c, err := Gate{Rounds: 6,
-			Base: func(context.Context) ([]byte, error) { return []byte(good), nil },
-			New: func(context.Context) ([]byte, error) {
+			Base: good,
+			New: func(ctx context.Context) ([]byte, error) {
 				if calls++; calls == 2 {
 					return []byte(test.output), test.status
 				}
-				return []byte(good), nil
+				return good(ctx)
 			},
 		}.Run(t.Context())
 		if errors.Is(err, ErrCommandFailed) != test.fails || !test.fails && c.Rows[0].New.Samples != 5 {
 			t.Errorf("exit %d: got %v, %v", test.status, c, err)
+		}
+	}
+}
+
+func TestGateTakesMoreRoundsOnlyWhileTheyMaySettleTheVerdict(t *testing.T) {
+	// Each text is a round's output, and the list repeats.
+	command := func(texts ...string) Command {
+		calls := -1
+		return func(context.Context) ([]byte, error) {
+			calls++
+			return []byte(texts[calls%len(texts)]), nil
+		}
+	}
+	at := func(costs ...float64) Command {
+		var texts []string
+		for _, ns := range costs {
+			texts = append(texts, lines("A", 1, ns, "ns/op"))
+		}
+		return command(texts...)
+	}
+	fresh := func(invalidRounds int) Command {
+		return func(context.Context) ([]byte, error) {
+			return []byte(runs(1, time.Millisecond, func(_ int, r *results.Result) {
+				if invalidRounds--; invalidRounds >= 0 {
+					r.Verdict = results.Invalid
+				}
+			})), nil
+		}
+	}
+	for _, test := range []struct {
+		name       string
+		base, next Command
+		want       results.Verdict
+		rounds     int
+	}{
+		{"quiet", at(100), at(101), results.Pass, 5},
+		{"one outlier", at(1500, 100, 101, 102, 103, 104, 105, 106, 107, 108), at(900, 901, 902), results.Fail, 10},
+		{"always noisy", at(100, 400, 101), at(300, 300, 350), results.Invalid, 15},
+		{"invalid at first", fresh(0), fresh(3), results.Pass, 10},
+		{"always invalid", fresh(0), fresh(99), results.Invalid, 15},
+		{"one result again and again", fresh(0), command(runs(1, time.Millisecond, nil)), results.Invalid, 5},
+	} {
+		rounds := 0
+		c, err := Gate{Base: test.base, New: test.next, Rounds: 5, Options: defaults, Progress: func(round int) { rounds = round }}.Run(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if c.Verdict != test.want || rounds != test.rounds {
+			t.Errorf("%s: %s after %d rounds, want %s after %d: %q", test.name, c.Verdict, rounds, test.want, test.rounds, c.Reasons)
 		}
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/perf/benchfmt"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -43,7 +42,7 @@ func Load(path string) (*Samples, error) {
 		}
 		return samples.readFile(file)
 	})
-	if err == nil && samples.values == nil {
+	if err == nil && len(samples.measurements) == 0 {
 		err = fmt.Errorf("%s holds no %s file to compare", path, strings.Join(sampleExtensions, " or "))
 	}
 	return samples, err
@@ -66,8 +65,8 @@ func (s *Samples) readFile(path string) error {
 	return s.Read(file, path)
 }
 
-// Read adds the results and benchmark lines of a text, which may mix them with each other and
-// with log lines. The name is for errors. A text with neither is an error.
+// Read adds the results, benchmark lines and go test -json events of a text, which may mix them
+// with each other and with log lines. The name is for errors. A text with no sample is an error.
 func (s *Samples) Read(r io.Reader, name string) error {
 	s.prepare()
 	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
@@ -78,72 +77,88 @@ func (s *Samples) Read(r io.Reader, name string) error {
 	if len(text) > maxInputBytes {
 		return fmt.Errorf("%s is larger than %d MiB", name, maxInputBytes>>20)
 	}
-	rest, runs, err := s.readRuns(text, name)
+	warned := len(s.Warnings)
+	outputs, runs, err := s.readDocuments(text, name)
 	if err != nil {
 		return err
 	}
-	lines, err := s.readBenchmarks(rest, name)
+	lines, err := s.readBenchmarks(outputs, name)
 	if err == nil && runs+lines == 0 {
 		err = fmt.Errorf("%s holds neither a tickstorm result nor a line of go test -bench output", name)
+		if len(s.Warnings) > warned {
+			err = fmt.Errorf("%w that can be read: %s", err, s.Warnings[warned])
+		}
 	}
 	return err
 }
 
 var (
-	documentStart = regexp.MustCompile(`^[ \t]*\{\s*"`)
-	testFailure   = regexp.MustCompile(`^(FAIL\b|\s*--- FAIL|panic: )`)
-	newline       = []byte{'\n'}
+	// A run of several targets prints its results as an array.
+	documentStart = regexp.MustCompile(`^([ \t]*[\[,]?[ \t]*)\{\s*"`)
+	// Other JSON that is damaged is a log line, but a damaged result may be the run that failed.
+	resultStart = regexp.MustCompile(`^\{(\s*\n|.*"(format|verdict|runId)")`)
+	newline     = []byte{'\n'}
 )
 
-// readRuns takes the JSON documents out of a text. What is left keeps its line numbers.
-func (s *Samples) readRuns(text []byte, name string) (rest []byte, runs int, err error) {
-	for number := 1; len(text) > 0; {
-		if !documentStart.Match(text) {
-			line, after, _ := bytes.Cut(text, newline)
-			if testFailure.Match(line) {
-				return nil, 0, fmt.Errorf("%s:%d: the benchmarks failed: %q", name, number, bytes.TrimSpace(line))
-			}
-			rest = append(append(rest, line...), '\n')
-			text, number = after, number+1
-			continue
-		}
-		var members map[string]json.RawMessage
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		if err := decoder.Decode(&members); err != nil {
-			return nil, 0, fmt.Errorf("%s:%d: the JSON that starts here is damaged: %w", name, number, err)
-		}
-		document := text[:decoder.InputOffset()]
-		if members["format"] != nil && members["messages"] != nil {
-			run, err := results.Read(bytes.NewReader(document))
-			if err != nil {
-				return nil, 0, fmt.Errorf("%s:%d: %w", name, number, err)
-			}
-			if err := s.addRun(run, name); err != nil {
-				return nil, 0, err
-			}
-			runs++
-		}
-		lines := bytes.Count(document, newline)
-		rest = append(rest, bytes.Repeat(newline, lines)...)
-		text, number = text[len(document):], number+lines
-	}
-	return rest, runs, nil
+// document is as much of a JSON object as tells a result and an event of go test from a log line.
+type document struct {
+	Format, Messages        json.RawMessage
+	Action, Package, Output any
 }
 
-func (s *Samples) readBenchmarks(text []byte, name string) (lines int, err error) {
-	reader := benchfmt.NewReader(bytes.NewReader(text), name)
-	for reader.Scan() {
-		switch record := reader.Result().(type) {
-		case *benchfmt.SyntaxError:
-			return 0, record
-		case *benchfmt.UnitMetadata:
-			s.better[record.Unit] = reader.Units().GetBetter(record.Unit)
-		case *benchfmt.Result:
-			if err := s.addBenchmark(record); err != nil {
-				return 0, err
+// readDocuments adds the results in a text, and returns what tests printed around them.
+func (s *Samples) readDocuments(text []byte, name string) (outputs []*output, runs int, err error) {
+	plain := &output{}
+	outputOf := func(pkg string) *output {
+		if i := slices.IndexFunc(outputs, func(o *output) bool { return o.pkg == pkg }); i >= 0 {
+			return outputs[i]
+		}
+		outputs = append(outputs, &output{pkg: pkg})
+		return outputs[len(outputs)-1]
+	}
+	for number := 1; len(text) > 0; {
+		start := documentStart.FindSubmatch(text)
+		if start != nil {
+			text = text[len(start[1]):]
+		}
+		taken, _, _ := bytes.Cut(text, newline)
+		if start == nil {
+			plain.write(string(taken)+"\n", number)
+		} else if d, size, err := decodeDocument(text); err == nil {
+			taken = text[:size]
+			pkg, _ := d.Package.(string)
+			switch printed, _ := d.Output.(string); {
+			case d.Format != nil && d.Messages != nil:
+				run, err := results.Read(bytes.NewReader(taken))
+				if err == nil {
+					err = s.addRun(run, name)
+				}
+				if err != nil {
+					return nil, 0, fmt.Errorf("%s:%d: %w", name, number, err)
+				}
+				runs++
+			case d.Action == "output":
+				outputOf(pkg).write(printed, number)
+			case d.Action == "fail" && pkg != "":
+				outputOf(pkg).midLine = false
+				outputOf(pkg).write("FAIL "+pkg+"\n", number)
 			}
-			lines++
+		} else if resultStart.Match(text) {
+			return nil, 0, fmt.Errorf("%s:%d: the JSON that starts here is damaged: %w", name, number, err)
+		} else {
+			s.warn(name, number, fmt.Sprintf("the JSON is damaged, in %.60q", taken))
+		}
+		rest, ended := bytes.CutPrefix(text[len(taken):], newline)
+		text, number = rest, number+bytes.Count(taken, newline)
+		if ended {
+			number++
 		}
 	}
-	return lines, reader.Err()
+	return append(outputs, plain), runs, nil
+}
+
+func decodeDocument(text []byte) (d document, size int64, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	err = decoder.Decode(&d)
+	return d, decoder.InputOffset(), err
 }

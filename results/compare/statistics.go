@@ -32,6 +32,11 @@ func summarise(values []float64) Summary {
 	return Summary{Samples: len(values), Median: median(values), Min: slices.Min(values), Max: slices.Max(values)}
 }
 
+type sample struct {
+	value float64
+	round int
+}
+
 // independent gives one value for each chance that noise had to differ: each sample of a file, but
 // only each round of a gate, whose samples share a process. Rounds maps those to their values.
 func independent(samples []sample, fold func([]float64) float64) (values []float64, rounds map[int]float64) {

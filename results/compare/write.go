@@ -4,12 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
-
-	"golang.org/x/perf/benchunit"
 
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/results/report"
@@ -43,13 +40,15 @@ func (c *Comparison) Write(w io.Writer, format string) error {
 		for _, row := range c.Rows {
 			rows = append(rows, row.cells(func(metric string) string { return row.Subject + " " + metric }))
 		}
-		return report.Overlay(w, c.Verdict, c.sentences(), rows, c.base.Runs, c.next.Runs)
+		return report.Overlay(w, c.Verdict, c.sentences(), rows, c.overlaid[baseSide], c.overlaid[newSide])
 	default:
 		return CheckFormat(format)
 	}
 	_, err := io.WriteString(w, page.String())
 	return err
 }
+
+const maxInHeadline = 10
 
 var columns = []string{"metric", "base", "new", "change", "p", "samples", "outcome"}
 
@@ -65,14 +64,14 @@ func (c *Comparison) writeText(page *strings.Builder) {
 		fmt.Fprintf(table, "  %s\n", strings.Join(row.cells(report.Printable), "\t"))
 	}
 	table.Flush()
-	fmt.Fprintf(page, "\n%s\n", c.headline())
+	fmt.Fprintf(page, "\n%s\n", c.headline(report.Printable))
 	for _, sentence := range c.sentences() {
 		fmt.Fprintf(page, "  %s\n", report.Printable(sentence))
 	}
 }
 
 func (c *Comparison) writeMarkdown(page *strings.Builder) {
-	fmt.Fprintf(page, "## tickstorm compare: %s\n\n", c.headline())
+	fmt.Fprintf(page, "## tickstorm compare: %s\n\n", c.headline(report.Markdown))
 	for _, sentence := range c.sentences() {
 		fmt.Fprintf(page, "- %s\n", report.Markdown(sentence))
 	}
@@ -96,11 +95,25 @@ func (c *Comparison) writeMarkdown(page *strings.Builder) {
 	}
 }
 
-func (c *Comparison) headline() string {
+// headline is the verdict, and the judged rows that it could not settle.
+func (c *Comparison) headline(escape func(string) string) string {
+	verdict := strings.ToUpper(string(c.Verdict))
 	if c.Verdict == results.Invalid {
-		return "UNDECIDED"
+		verdict = "UNDECIDED"
 	}
-	return strings.ToUpper(string(c.Verdict))
+	var unsettled []string
+	for _, row := range c.Rows {
+		if row.Outcome == Noisy || row.Outcome == Undecided {
+			unsettled = append(unsettled, row.Subject+" "+row.Metric)
+		}
+	}
+	if more := len(unsettled) - maxInHeadline; more > 0 {
+		unsettled = append(unsettled[:maxInHeadline], fmt.Sprintf("and %d more", more))
+	}
+	if len(unsettled) == 0 {
+		return verdict
+	}
+	return verdict + "  unsettled: " + escape(strings.Join(unsettled, ", "))
 }
 
 func (c *Comparison) sentences() []string {
@@ -123,35 +136,25 @@ func (r *Row) cells(escape func(string) string) []string {
 	if r.Outcome == Shown {
 		outcome = "not judged"
 	}
-	return []string{escape(r.Metric), r.side(r.Base), r.side(r.New), r.changeText(), p, samples, outcome}
+	return []string{escape(r.Metric), r.side(r.Base, r.failures[baseSide]), r.side(r.New, r.failures[newSide]), r.changeText(), p, samples, outcome}
 }
 
-func (r *Row) side(s Summary) string {
+func (r *Row) side(s Summary, failures int) string {
 	switch {
 	case s.Samples == 0:
 		return "-"
+	case r.key() == failedRuns:
+		return fmt.Sprintf("%d of %d", failures, s.Samples)
 	case r.Unit == "msg" && s.Min != s.Max: // a median of zero would hide a rare loss
-		return r.quantity(s.Min) + " to " + r.quantity(s.Max)
+		return quantity(r.Unit, s.Min) + " to " + quantity(r.Unit, s.Max)
 	}
-	return r.quantity(s.Median)
-}
-
-func (r *Row) quantity(value float64) string {
-	switch measure, _, _ := strings.Cut(r.Unit, "/"); {
-	case r.Unit == "msg", r.Unit == allocations:
-		return benchunit.NoOpScaler.Format(value)
-	case measure == "sec" && math.Abs(value) < 1e-6: // a benchmark's fractions of a nanosecond
-		return report.Number(value*1e9) + " ns"
-	case measure == "sec" && math.Abs(value) < 1e9:
-		return report.Duration(int64(math.Round(value * 1e9)))
-	case measure == "B":
-		return report.Bytes(value)
-	}
-	return report.Number(value)
+	return quantity(r.Unit, s.Median)
 }
 
 func (r *Row) changeText() string {
 	switch {
+	case r.key() == failedRuns:
+		return "-"
 	case r.Change != nil:
 		return fmt.Sprintf("%+.1f%%", *r.Change*100)
 	case r.Base.Samples == 0 || r.New.Samples == 0:
