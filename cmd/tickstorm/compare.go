@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,13 +19,15 @@ func newCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare BASE NEW",
 		Short: "Judge two sets of results, or two outputs of go test -bench",
-		Long: `Judge NEW against BASE. Each is a result, the output of go test -bench, or a folder of them.
-One run is one sample, and an invalid run is none.
+		Long: `Judge NEW against BASE. Each is a result, the output of go test -bench (with or without -json), or a
+folder of them. One run is one sample; a copy or an invalid run is none. Runs of different targets
+or workloads are judged apart.
 
-A change fails only if it is larger than the tolerance and more than noise. Any rise in loss or in
-allocations fails.
+A change fails only if it is larger than the tolerance and more than noise. A run that fails where
+the base passed, any rise in loss, and a rise of over 1% in allocations also fail.
 
-Exit codes: 0 no regression, 1 a regression, 2 the two cannot be compared, 3 too few samples.`,
+Exit codes: 0 no regression, 1 a regression, 2 the two cannot be compared, 3 the samples are too few
+or too noisy to decide.`,
 		Example: `  # Five runs or more on each side
   tickstorm compare results/before results/after
 
@@ -45,6 +48,9 @@ Exit codes: 0 no regression, 1 a regression, 2 the two cannot be compared, 3 too
 			if err := cmp.Or(baseErr, nextErr); err != nil {
 				return err
 			}
+			for _, warning := range slices.Concat(base.Warnings, next.Warnings) {
+				warnOfBadLine(cmd, warning)
+			}
 			comparison, err := compare.Compare(base, next, options)
 			if err != nil {
 				return err
@@ -54,6 +60,10 @@ Exit codes: 0 no regression, 1 a regression, 2 the two cannot be compared, 3 too
 	}
 	judging.register(cmd)
 	return cmd
+}
+
+func warnOfBadLine(cmd *cobra.Command, warning string) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "tickstorm: warning:", warning)
 }
 
 // judgingFlags are what compare and gate have in common.
@@ -67,7 +77,7 @@ func (j *judgingFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&j.tolerance, "tolerance", fmt.Sprintf("%v%%", compare.DefaultTolerance*100), "pass changes up to this `PERCENT`")
-	flags.StringSliceVar(&j.metrics, "metric", nil, "judge these `NAMES` and loss, in place of "+strings.Join(compare.DefaultMetrics, ", "))
+	flags.StringSliceVar(&j.metrics, "metric", nil, "judge these `NAMES`, loss and failed runs, in place of "+strings.Join(compare.DefaultMetrics, ", "))
 	flags.BoolVar(&j.allowMissing, "allow-missing", false, "pass over what only the base measured")
 	flags.StringVar(&j.format, "format", "text", "print in this `FORMAT`: "+strings.Join(compare.Formats, ", "))
 	flags.BoolVar(&j.json, "json", false, "the same as --format json")

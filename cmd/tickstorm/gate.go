@@ -23,10 +23,11 @@ func newGateCommand() *cobra.Command {
 		Short: "Run two commands in interleaved rounds, then compare",
 		Long: `Run both commands once a round, in random order, and compare what they print: results as JSON,
 lines of go test -bench output, or both. Taking turns gives both builds the same share of a noisy
-machine.
+machine. While noise or invalid runs leave the verdict open, the gate takes up to three times the
+rounds.
 
 Exit codes: 0 no regression, 1 a regression or a failed command, 2 the two cannot be compared,
-3 too few rounds.`,
+3 the rounds were too few or too noisy to decide.`,
 		Example: `  tickstorm gate --base './old.test -test.run=NONE -test.bench=.' --new './new.test -test.run=NONE -test.bench=.'
 
   tickstorm gate --base 'tickstorm run --json --target mqtt://127.0.0.1:1883' \
@@ -44,7 +45,8 @@ Exit codes: 0 no regression, 1 a regression or a failed command, 2 the two canno
 			}
 			comparison, err := compare.Gate{
 				Base: compare.Shell(base, timeout), New: compare.Shell(next, timeout), Rounds: rounds, Options: options,
-				Progress: func(round int) { fmt.Fprintf(cmd.ErrOrStderr(), "round %d of %d\n", round, rounds) },
+				Progress: func(round int) { fmt.Fprintln(cmd.ErrOrStderr(), describeRound(round, rounds)) },
+				Warn:     func(warning string) { warnOfBadLine(cmd, warning) },
 			}.Run(cmd.Context())
 			if errors.Is(err, compare.ErrCommandFailed) {
 				fmt.Fprintln(cmd.ErrOrStderr(), "tickstorm:", err)
@@ -58,8 +60,15 @@ Exit codes: 0 no regression, 1 a regression or a failed command, 2 the two canno
 	}
 	cmd.Flags().StringVar(&base, "base", "", "the shell `CMD` that measures the build to compare with")
 	cmd.Flags().StringVar(&next, "new", "", "the shell `CMD` that measures the build to judge")
-	cmd.Flags().IntVar(&rounds, "rounds", compare.DefaultRounds, "run each command `N` times")
+	cmd.Flags().IntVar(&rounds, "rounds", compare.DefaultRounds, "run each command `N` times, or more to settle what is noisy")
 	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Minute, "fail a command that runs for longer than `D`")
 	judging.register(cmd)
 	return cmd
+}
+
+func describeRound(round, planned int) string {
+	if round <= planned {
+		return fmt.Sprintf("round %d of %d", round, planned)
+	}
+	return fmt.Sprintf("round %d of at most %d, to settle the verdict", round, compare.MaxBatches*planned)
 }
