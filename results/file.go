@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ var errNotResult = errors.New("not a tickstorm result")
 // WriteJSON writes the result as Save does.
 func (r *Result) WriteJSON(w io.Writer) error {
 	saved := *r
-	saved.Format = Format
+	saved.Format = cmp.Or(r.Format, Format)
 	if saved.Latency == nil {
 		saved.Latency = Stages{}
 	}

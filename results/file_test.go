@@ -129,7 +129,7 @@ func TestLoadSaysWhatIsWrong(t *testing.T) {
 		`{"format":1,"messages":{"lo`:    "at byte 27",
 		`{"format":1,"messages":{}} {}`:  "one result to a file",
 		`{"format":1,"messages":{},"verdict":"Invalid"}`:           "not pass, fail or invalid",
-		`{"format":2,"messages":[]}`:                               "upgrade tickstorm",
+		`{"format":3,"messages":[]}`:                               "upgrade tickstorm",
 		`{"format":1,"messages":{},"payloadSizes":"AQ=="}`:         "histogram is damaged",
 		`{"format":1,"messages":{},"latency":{"ack":{"count":1}}}`: "lacks its histogram",
 	} {

@@ -8,7 +8,7 @@ import (
 )
 
 // Format is the version of result.json that this release writes.
-const Format = 1
+const Format = 2
 
 // Verdict is the judgement of a run.
 type Verdict string
