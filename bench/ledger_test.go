@@ -14,6 +14,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/internal/testkit/wire"
 	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
+	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
 func embeddedBroker(t *testing.T) *broker.Broker {
@@ -73,12 +74,14 @@ func TestPlantedFaultsAreCountedExactly(t *testing.T) {
 
 var oddsValue = regexp.MustCompile(`"odds":"[0-9.]+"`)
 
+// The digest is a second line of defence, so this relay mends the seal.
 func TestPriceAlteredBeforeADigestDiverges(t *testing.T) {
 	t.Parallel()
 	altered := false
-	rewrite := func(_ string, payload []byte) [][]byte {
+	rewrite := func(topic string, payload []byte) [][]byte {
 		if !altered && bytes.Contains(payload, []byte(`"x_sum"`)) && oddsValue.Match(payload) {
 			altered, payload = true, oddsValue.ReplaceAll(payload, []byte(`"odds":"987.6"`))
+			openbook.PutSeal([]byte(topic), payload, 0)
 		}
 		return [][]byte{payload}
 	}
@@ -126,7 +129,7 @@ func TestLossThresholdExcusesTheFixturesThatItHit(t *testing.T) {
 
 func TestNoDeliveriesNeverPass(t *testing.T) {
 	result := simulate(t, &wire.Broker{Route: func(d transport.Delivery) []transport.Delivery {
-		if bytes.Contains(d.Payload, []byte(`"sequence":0,`)) {
+		if !bytes.Contains(d.Payload, []byte(`"x_n":`)) {
 			return []transport.Delivery{d}
 		}
 		return nil

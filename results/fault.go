@@ -23,6 +23,7 @@ type Fault struct {
 	Worker int       `json:"worker,omitempty"`
 	Count  int64     `json:"count,omitempty"`
 	WaitNs int64     `json:"waitNs,omitempty"`
+	AtNs   int64     `json:"atNs,omitempty"` // from the start of the window, if it is known
 
 	By     Culprit `json:"by"`
 	Reason string  `json:"reason"`
@@ -37,6 +38,7 @@ const (
 	ConnectionFailed  FaultKind = "connectionFailed"  // for good; Detail
 	OwnLimitReached   FaultKind = "ownLimitReached"   // such as open files; Detail
 	BrokerGone        FaultKind = "brokerGone"        // Detail, WaitNs
+	BrokerSilent      FaultKind = "brokerSilent"      // WaitNs
 	PublishersCutOff  FaultKind = "publishersCutOff"  // for a while; Detail, WaitNs
 	StillArriving     FaultKind = "stillArriving"     // WaitNs after the window
 	StillJoining      FaultKind = "stillJoining"      // WaitNs after the window
@@ -78,6 +80,8 @@ func (f Fault) judged() Fault {
 		say(ByGenerator, "The run was stopped: %s.", f.Detail)
 	case BrokerGone:
 		say(ByBroker, "The run was stopped: the broker went away (%s) and was not back within %s.", f.Detail, wait)
+	case BrokerSilent:
+		say(ByBroker, "The broker went silent: its connections stayed open, but for %s it took, confirmed and delivered nothing. Check whether it or the network froze.", wait)
 	case PublishersCutOff:
 		say(ByBroker, "The publishers were without the broker for %s (%s). Look in the broker's log for the cause.", wait, f.Detail)
 	case StillArriving:

@@ -1,15 +1,16 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/tickstorm/tickstorm/results/internal/units"
 )
-
-// busyLimit is the share of its time beyond which a subscriber, not the broker, sets the latency.
-const busyLimit = 0.9
 
 // undecided marks a finding that makes a run invalid without being either side's limit.
 const undecided Culprit = ""
@@ -18,7 +19,8 @@ const undecided Culprit = ""
 // makes it invalid.
 type judgement struct {
 	*Result
-	findings []Fault
+	findings      []Fault
+	limitedItself bool // tickstorm stalled or was too busy
 }
 
 func (j *judgement) find(by Culprit, format string, args ...any) {
@@ -27,23 +29,29 @@ func (j *judgement) find(by Culprit, format string, args ...any) {
 
 // Judge sets Verdict, Reasons, Checks, LimitedBy, each Fault's By and Reason, and each Book's Converged
 // and Excused. It reads only saved fields, so a loaded result is judged the same again. A rate or share that came from
-// dividing by an empty window becomes 0.
+// dividing by an empty window becomes 0. A result of an earlier format lacks facts that today's rules
+// need, so it keeps the verdict that it was saved with.
 func (r *Result) Judge() {
+	if r.Format > 0 && r.Format < Format && r.Verdict != "" {
+		return
+	}
 	r.zeroUndefined()
 	r.Checks = []Check{}
-	for i, fault := range r.Faults {
-		r.Faults[i] = fault.judged()
-	}
-	j := &judgement{Result: r, findings: slices.Clone(r.Faults)}
+	j := &judgement{Result: r}
 	whole := r.asOneGroup()
 
+	j.judgeFaults()
+	j.judgeOwn()
+	j.judgeOutages()
+	j.judgeCorruption(whole)
 	j.judgeSilence(whole)
-	j.judgeBusySubscribers()
+	j.judgeScripted()
 	j.judgePace()
 	j.judgeBacklog()
 	j.judgeClocks()
 	limits := j.judgeThresholds(whole, r.Workload.Thresholds, nil)
 	j.judgeUnsent(limits)
+	j.judgeUnacknowledged(limits)
 	if len(r.Groups) == 0 {
 		j.judgeDeliveries(whole, limits)
 		r.Book = whole.Book
@@ -74,10 +82,12 @@ func (r *Result) zeroUndefined() {
 
 // asOneGroup is the whole run as a group without a name.
 func (r *Result) asOneGroup() *Group {
-	whole := &Group{Messages: r.Messages.Ledger, Latency: r.Latency, Book: r.Book}
+	whole := &Group{Messages: r.Messages.Ledger, Latency: r.Latency, LessOwn: r.LessOwn, Book: r.Book}
 	for _, group := range r.Groups {
 		whole.Subscribers += group.Subscribers
 		whole.Disconnects += group.Disconnects
+		whole.LostAfterStall += group.LostAfterStall
+		whole.FirstCorrupt = cmp.Or(whole.FirstCorrupt, group.FirstCorrupt)
 	}
 	whole.Subscribers = max(whole.Subscribers, r.Workload.Subscribers)
 	return whole
@@ -123,55 +133,74 @@ func (j *judgement) where(g *Group) string {
 	return fmt.Sprintf(" in group %q", g.Name)
 }
 
-// judgeSilence keeps a run that measured nothing from passing, whatever its thresholds allow.
+// judgeSilence keeps a run, or a group, that measured nothing from passing, whatever its thresholds allow.
 func (j *judgement) judgeSilence(whole *Group) {
 	switch {
-	case len(j.Faults) > 0:
+	case len(j.Faults) > 0, j.leftWindowUnsent(), j.limitedItself:
 	case whole.Subscribers == 0:
 		if j.Rate.Achieved == 0 {
 			j.find(undecided, "Nothing was published in the window, so nothing was measured. Raise --duration or the load.")
 		}
 	case j.lostEverything(whole):
 		j.find(ByBroker, "Nothing was delivered in the measured window. Check that the broker routes these topics to the subscribers, and that they may read them.")
-	case j.Rate.Delivered == 0: // probes, snapshots and heartbeats prove a path but load none
-		j.find(undecided, "No subscriber had anything to receive in the window, so nothing was measured. Check the subscribers' filters, or raise --duration.")
+	case j.Rate.Delivered == 0 && whole.Latency[EndToEnd].Count() == 0: // probes, snapshots and heartbeats prove a path but load none
+		j.find(undecided, "No subscriber%s had anything to receive in the window, so nothing was measured. Check the subscribers' filters, or raise --duration.", j.inEveryGroup())
+	default:
+		for i := range j.Groups {
+			j.judgeSilentGroup(&j.Groups[i])
+		}
+	}
+}
+
+func (j *judgement) inEveryGroup() string {
+	var names []string
+	for _, g := range j.Groups {
+		names = append(names, strconv.Quote(g.Name))
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return " of group " + strings.Join(names, " or ")
+}
+
+func (j *judgement) judgeSilentGroup(g *Group) {
+	switch {
+	case g.Subscribers == 0, g.Latency[EndToEnd].Count() > 0 && g.Messages.Delivered > 0:
+	case g.Messages.Lost > 0:
+		j.find(ByBroker, "Nothing was delivered%s in the measured window. Check that the broker lets it read its topics.", j.where(g))
+	default:
+		j.find(undecided, "Group %q had no price to receive in the window, so it put no load on the broker. Check its filters and when it joins, or raise --duration.", g.Name)
+	}
+}
+
+// judgeScripted requires the storm that the scenario describes. A run that was cut short has a better reason.
+func (j *judgement) judgeScripted() {
+	for _, s := range j.Scripted {
+		if s.Happened < s.Planned && len(j.Faults) == 0 && j.Messages.Unsent == 0 {
+			j.find(undecided, "Only %d of %d scripted %s incidents happened, so the load was not the one described. Each needs a match in play that can take it at that moment of match time: add fixtures, spread them with within, or move them.",
+				s.Happened, s.Planned, s.Kind)
+		}
+	}
+}
+
+// judgeOutages fails a connection that never came back, even if its messages were all refetched.
+func (j *judgement) judgeOutages() {
+	for _, outage := range j.Outages {
+		if lastedNs := outage.UntilNs - outage.FromNs; outage.Unended && !outage.Scripted && lastedNs > int64(time.Second) && len(j.Faults) == 0 {
+			j.find(ByBroker, "Group %q lost the broker at %s s (%s), and was still without it when the run ended %s later.%s", outage.Who,
+				units.Number(time.Duration(outage.FromNs).Seconds()), outage.Cause, units.Duration(lastedNs), j.adviseOnBroker("Look in the broker's log for the cause."))
+		}
 	}
 }
 
 // lostEverything allows for the probes and snapshots that arrived before the window.
 func (j *judgement) lostEverything(g *Group) bool {
 	silentWindow := j.Rate.Delivered == 0 || g.Name != "" && g.Latency[EndToEnd].Count() == 0
-	return g.Messages.Lost > 0 && (g.Messages.Delivered == 0 || silentWindow)
-}
-
-// ShareCores sets Generator.SubscriberShare from the CPU time of processes that shared some cores.
-// With many connections most of the work is in their reads, which only CPU time shows. Where that
-// time includes a broker's or an unpaced publisher's, it only bounds the share.
-func (r *Result) ShareCores(cores int) {
-	g := &r.Generator
-	share := min(g.CPUCores/float64(cores), 1)
-	onlyPublishes := r.Workload.Subscribers == 0 || len(r.Groups) > 0 && !slices.ContainsFunc(r.Groups, func(group Group) bool { return group.Subscribers > 0 })
-	if !onlyPublishes && r.Rate.Target != nil && r.Target.Embedded != InProcess {
-		g.SubscriberShare = max(g.SubscriberShare, share)
-	} else {
-		g.SubscriberShare = min(g.SubscriberShare, share)
-	}
-}
-
-func (j *judgement) judgeBusySubscribers() {
-	for i := range j.Groups {
-		if group := &j.Groups[i]; !group.Scripted && group.BusiestShare > busyLimit {
-			j.find(ByGenerator, "A subscriber%s was busy for %s of the window, so the latency is tickstorm's own. Lower the load, or split the feed between subscribers with filters.",
-				j.where(group), units.Percent(group.BusiestShare))
-		}
-	}
-	if share := j.Generator.SubscriberShare; share > busyLimit {
-		j.find(ByGenerator, "The subscribers took %s of this machine's cores, so the latency is tickstorm's own. Use fewer subscribers, more cores, or tickstorm fleet.", units.Percent(share))
-	}
+	return g.Messages.Lost > g.Messages.Corrupt && (g.Messages.Delivered == 0 || silentWindow)
 }
 
 // crossClockStages start on a publisher's clock and end on a subscriber's.
-var crossClockStages = []Stage{EndToEnd, Staleness, Transit}
+var crossClockStages = []Stage{EndToEnd, Staleness, Transit, Heartbeat}
 
 func (j *judgement) judgeClocks() {
 	if j.Fleet == nil {

@@ -1,31 +1,72 @@
 package results
 
-import "github.com/tickstorm/tickstorm/results/internal/units"
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tickstorm/tickstorm/results/internal/units"
+)
+
+// judgeCorruption comes before loss, since a corrupt message is also lost and is the better reason.
+func (j *judgement) judgeCorruption(whole *Group) {
+	groups := j.Groups
+	if len(groups) == 0 {
+		groups = []Group{*whole}
+	}
+	for i := range groups {
+		g := &groups[i]
+		if m := g.Messages; m.Corrupt > 0 && !j.allows(g, corrupt) {
+			j.find(ByBroker, "%s%s arrived corrupt.%s Look for something on the path that rewrites or truncates messages.",
+				units.Plural(m.Corrupt, "message"), j.where(g), g.FirstCorrupt.sentence())
+		}
+		if m := g.Messages; m.Unverified > 0 {
+			j.find(undecided, "%s%s arrived re-encoded and could not be compared with what was sent, which was too long ago or on a worker that could not be reached. Lower the load, or pass the bytes on unchanged.",
+				units.Plural(m.Unverified, "message"), j.where(g))
+		}
+	}
+}
+
+// allows reports whether a threshold of the run or of the group takes the place of a count's default.
+func (j *judgement) allows(g *Group, count string) bool {
+	return slices.ContainsFunc(slices.Concat(j.Workload.Thresholds, g.Thresholds), func(expression string) bool {
+		t, err := ParseThreshold(expression)
+		return err == nil && t.Metric == count
+	})
+}
+
+// whyLost says whose doing a group's loss was, as the end of a sentence and advice.
+func (j *judgement) whyLost(g *Group, advice string) (Culprit, string) {
+	switch missing := g.Messages.Lost - g.Messages.Corrupt; {
+	case missing > 0 && g.LostAfterStall >= missing:
+		return ByGenerator, ", each time just after a stall of tickstorm's own. " + freeGenerator
+	case j.brokerFaulted():
+		return ByBroker, ", with the broker's fault above."
+	case g.SilentNs > int64(time.Second) && !g.Scripted:
+		return ByBroker, fmt.Sprintf(", and the path was silent for the last %s of the window.%s", units.Duration(g.SilentNs), j.adviseOnBroker("Check whether the broker or the network froze."))
+	}
+	return ByBroker, "." + j.adviseOnBroker(advice)
+}
+
+// hadOutage reports whether a group, or the publishers, lost a connection.
+func (j *judgement) hadOutage(g *Group) bool {
+	return slices.ContainsFunc(j.Outages, func(outage Outage) bool { return outage.Who == g.Name || outage.Who == Publishers })
+}
 
 // judgeDeliveries applies the defaults that no threshold replaced, and then checks the book.
 func (j *judgement) judgeDeliveries(g *Group, limits countLimits) {
 	m, where := g.Messages, j.where(g)
 	switch {
 	case limits.has(lost) || limits.has(unrecovered):
-		// No allowance stretches to a whole group hearing nothing while the others did.
-		if m.Delivered == 0 && m.Unrecovered() > 0 && j.Messages.Delivered > 0 {
-			j.find(ByBroker, "Nothing was delivered%s. Check that the broker lets it read its topics.", where)
-		}
-	case g.Recovers && (g.Scripted || len(j.Outages) > 0):
+	case g.Recovers && (g.Scripted || j.hadOutage(g)):
 		if m.Unrecovered() > 0 {
 			j.find(ByBroker, "Subscribers%s never recovered %s of %s. Shorten the outage, or allow some with --threshold 'unrecovered<=N'.",
 				where, units.Count(m.Unrecovered()), units.Plural(m.Lost, "lost message"))
 		}
-	case m.Lost > 0:
-		advice := ". Check the broker's queue limits, lower the load, or allow some with --threshold 'lost<=N'."
-		if j.brokerFaulted() {
-			advice = ", with the broker's fault above."
-		}
-		j.find(ByBroker, "Subscribers%s lost %s of %s (%s)%s",
-			where, units.Count(m.Lost), units.Plural(m.Expected, "expected message"), units.Percent(float64(m.Lost)/float64(max(m.Expected, m.Lost))), advice)
-	}
-	if m.Corrupt > 0 && !limits.has(corrupt) {
-		j.find(ByBroker, "%s%s arrived corrupt. Look for something on the path that rewrites or truncates payloads.", units.Plural(m.Corrupt, "message"), where)
+	case m.Lost > m.Corrupt || m.Lost > 0 && limits.has(corrupt):
+		by, why := j.whyLost(g, "Check the broker's queue limits, lower the load, or allow some with --threshold 'lost<=N'.")
+		j.find(by, "Subscribers%s lost %s of %s (%s)%s",
+			where, units.Count(m.Lost), units.Plural(m.Expected, "expected message"), units.Percent(float64(m.Lost)/float64(max(m.Expected, m.Lost))), why)
 	}
 	ordered, exactlyOnce := j.Promises()
 	if m.Reordered > 0 && ordered && !limits.has(reordered) {

@@ -26,18 +26,12 @@ func (j *judgement) whyBehind() (Culprit, string) {
 	case anyBy(j.Faults, ByGenerator):
 		return ByGenerator, ", in a run that did not go to plan."
 	case j.mostlyBlocked():
-		return ByBroker, ", because the broker pushed back. " + lightenBroker
+		return ByBroker, ", because the broker pushed back." + j.adviseOnBroker(lightenBroker)
 	}
 	return ByGenerator, ", because tickstorm itself could not keep up. " + lightenGenerator
 }
 
-func (j *judgement) mostlyBlocked() bool {
-	if j.Rate.Target == nil {
-		// Without a schedule only rare slow batches count as behind, but every message has its lag.
-		return j.Generator.OwnLag.estimate(50) == 0
-	}
-	return j.Generator.BlockedNs > j.Generator.BehindNs/2
-}
+func (j *judgement) mostlyBlocked() bool { return j.Generator.BlockedNs > j.Generator.BehindNs/2 }
 
 // MissedRate reports whether a paced run fell short of 99% of its target.
 func (r *Result) MissedRate() bool {
@@ -66,6 +60,19 @@ func (j *judgement) judgeUnsent(limits countLimits) {
 	}
 }
 
+// leftWindowUnsent reports whether the publishers fell so far behind that the window may be empty.
+func (j *judgement) leftWindowUnsent() bool { return j.Messages.Unsent > 0 && j.MissedRate() }
+
+func (j *judgement) judgeUnacknowledged(limits countLimits) {
+	if m := j.Messages; m.Unacknowledged > 0 && !limits.has(unacknowledged) && !anyBy(j.Faults, ByGenerator) {
+		why := "." + j.adviseOnBroker("Look in the broker's log for the cause.")
+		if j.brokerFaulted() {
+			why = ", with the broker's fault above."
+		}
+		j.find(ByBroker, "The broker left %s of %s unacknowledged%s", units.Count(m.Unacknowledged), units.Plural(m.Published, "published message"), why)
+	}
+}
+
 // judgeBacklog watches the fastest delivery of each third of the window. A storm raises the
 // percentiles for a while, but only a queue that never empties raises the floor.
 func (j *judgement) judgeBacklog() {
@@ -82,7 +89,7 @@ func (j *judgement) judgeBacklog() {
 			return
 		}
 	}
-	by, why := ByBroker, ", because messages queued on their way to the subscribers. "+lightenBroker
+	by, why := ByBroker, ", because messages queued on their way to the subscribers."+j.adviseOnBroker(lightenBroker)
 	if len(j.Groups) > 0 && !slices.ContainsFunc(j.Groups, func(g Group) bool { return !g.Scripted }) {
 		why += " Every group is scripted, so if it is slow on purpose, add a healthy one to judge the broker by."
 	}

@@ -83,9 +83,45 @@ func stage(name results.Stage, samples results.Histogram) change {
 	return func(r *results.Result) { r.Latency[name] = results.Latency{Histogram: samples} }
 }
 
+// ownLag is tickstorm's part of every sample of endToEnd, which are 2 ms.
 func ownLag(lag time.Duration) change {
-	return func(r *results.Result) { r.Generator.OwnLag = constant(lag, 9000) }
+	return func(r *results.Result) {
+		r.Generator.OwnLag = constant(lag, 9000)
+		r.LessOwn.Add(results.EndToEnd, constant(max(2*ms-lag, 0), 18_000))
+	}
 }
+
+func groupP99(total, own time.Duration) change {
+	return inGroup(0, func(g *results.Group) {
+		g.Latency = results.Stages{results.EndToEnd: {Histogram: constant(total, 9000)}, results.Own: {Histogram: constant(own, 9000)}}
+	})
+}
+
+func stall(from, until time.Duration) change {
+	return func(r *results.Result) {
+		r.Generator.Stalls = []results.Stall{{FromNs: int64(from), UntilNs: int64(until)}}
+	}
+}
+
+func outageOf(o results.Outage) change {
+	return func(r *results.Result) { r.Outages = []results.Outage{o} }
+}
+
+func silentAt(at time.Duration) change {
+	return func(r *results.Result) { r.Faults = []results.Fault{{Kind: results.BrokerSilent, AtNs: int64(at)}} }
+}
+
+func lostAfterStall(n int64) change {
+	return inGroup(0, func(g *results.Group) { g.LostAfterStall = n })
+}
+
+func goals(happened int) change {
+	return func(r *results.Result) {
+		r.Scripted = []results.Scripted{{Kind: "goal", Planned: 40, Happened: happened}}
+	}
+}
+
+func unacknowledged(r *results.Result) { r.Messages.Unacknowledged = 7 }
 
 func fault(by results.Culprit) change {
 	return func(r *results.Result) { r.Faults = append(r.Faults, results.Fault{By: by, Reason: "It stopped."}) }
@@ -190,7 +226,7 @@ func TestVerdict(t *testing.T) {
 		"rate threshold met":      {all{limit("rate.achieved>=1000", "rate.delivered>1999")}, pass, ""},
 		"rate threshold missed":   {all{limit("rate.achieved>1000")}, fail, "1,000 msg/s"},
 		"ceiling of our own":      {all{unpaced, ownLag(ms), limit("rate.achieved>1000")}, ours, "tickstorm itself"},
-		"ceiling of the broker":   {all{unpaced, ownLag(0), blocked(1), limit("rate.achieved>1000")}, fail, "pushed back"},
+		"ceiling of the broker":   {all{unpaced, blocked(9e9), limit("rate.achieved>1000")}, fail, "pushed back"},
 		"sent, but not delivered": {all{unpaced, ownLag(ms), achieved(5000), limit("rate.delivered>4000")}, fail, "rate.delivered was"},
 		"too little to deliver":   {all{unpaced, ownLag(ms), limit("rate.delivered>4000")}, ours, "tickstorm itself"},
 		"backlog, all scripted":   {all{growing, scripted, inGroup(1, func(g *results.Group) { g.Scripted = true })}, fail, "slow on purpose"},
@@ -202,18 +238,41 @@ func TestVerdict(t *testing.T) {
 		"backlog under 5 ms":      {all{floors(2*ms, 7*ms, 12*ms), func(r *results.Result) { r.WindowNs = 3e9 }}, pass, ""},
 		"backlog, window of 2 s":  {all{growing, func(r *results.Result) { r.WindowNs = 2e9 }}, pass, ""},
 
-		"latency met":            {all{limit("endToEnd.p99<=2ms"), ownLag(time.Second)}, pass, ""},
-		"latency missed":         {all{limit("endToEnd.p99<1ms"), ownLag(ms / 10)}, fail, "endToEnd.p99 was 2 ms"},
-		"latency barely missed":  {all{limit("endToEnd.p99<1.999ms")}, fail, "2,000,000 ns"},
-		"a group's latency":      {all{groupLimit(1, "endToEnd.max<1ms")}, fail, `in group "b"`},
-		"stale by conflation":    {all{limit("staleness.max<5ms"), stage(results.Staleness, constant(9*ms, 1)), conflating}, fail, "--conflate"},
-		"own lag breaks it":      {all{limit("endToEnd.p99<500us"), ownLag(ms * 6 / 10)}, ours, "own lag"},
-		"own lag tips it":        {all{limit("endToEnd.p99<1900us"), ownLag(ms / 5)}, ours, "own lag"},
-		"own lag is not transit": {all{limit("transport.p99<1ms"), stage(results.Transit, constant(2*ms, 100)), ownLag(2 * ms)}, fail, "transport.p99"},
-		"too few samples":        {all{limit("endToEnd.p99<5ms"), stage(results.EndToEnd, constant(ms, 99)), lose(1)}, outcome{results.Invalid, results.ByBroker}, "needs 100 samples and had 99"},
-		"no such samples":        {all{limit("ack.max<5ms")}, unknown, "had 0"},
-		"only scripted samples":  {all{limit("endToEnd.max<5ms"), scripted, stage(results.EndToEnd, results.Histogram{})}, unknown, "put the threshold on the group"},
-		"unreadable threshold":   {all{limit("lots<1")}, unknown, `"lost"`},
+		"latency met":                {all{limit("endToEnd.p99<=2ms"), ownLag(time.Second)}, pass, ""},
+		"latency missed":             {all{limit("endToEnd.p99<1ms"), ownLag(ms / 10)}, fail, "endToEnd.p99 was 2 ms"},
+		"latency barely missed":      {all{limit("endToEnd.p99<1.999ms")}, fail, "2,000,000 ns"},
+		"a group's latency":          {all{groupLimit(1, "endToEnd.max<1ms")}, fail, `in group "b"`},
+		"stale by conflation":        {all{limit("staleness.max<5ms"), stage(results.Staleness, constant(9*ms, 1)), conflating}, fail, "--conflate"},
+		"missed without our lag too": {all{limit("endToEnd.p99<500us"), ownLag(ms * 6 / 10)}, fail, "endToEnd.p99 was 2 ms"},
+		"own lag tips it":            {all{limit("endToEnd.p99<1900us"), ownLag(ms / 5)}, ours, "own lag"},
+		"own lag is not transit":     {all{limit("transport.p99<1ms"), stage(results.Transit, constant(2*ms, 100)), ownLag(2 * ms)}, fail, "transport.p99"},
+		"too few samples":            {all{limit("endToEnd.p99<5ms"), stage(results.EndToEnd, constant(ms, 99)), lose(1)}, outcome{results.Invalid, results.ByBroker}, "needs 100 samples and had 99"},
+		"no such samples":            {all{limit("ack.max<5ms")}, unknown, "had 0"},
+		"only scripted samples":      {all{limit("endToEnd.max<5ms"), scripted, stage(results.EndToEnd, results.Histogram{})}, unknown, "put the threshold on the group"},
+		"unreadable threshold":       {all{limit("lots<1")}, unknown, `"lost"`},
+
+		"own is most of p99":       {all{groupP99(60*ms, 31*ms)}, ours, "caused 31 ms of the 60 ms"},
+		"own is half of p99":       {all{groupP99(60*ms, 30*ms)}, pass, ""},
+		"own is small":             {all{groupP99(25*ms, 25*ms)}, pass, ""},
+		"frozen":                   {all{groupP99(2e9, 2e9), stall(1e9, 3e9)}, ours, "stalled for 2 s at 1 s"},
+		"frozen, publishing only":  {all{publishOnly, func(r *results.Result) { r.Latency.Add(results.SendLag, constant(2e9, 99)) }, ownLag(2e9)}, ours, "sendLag"},
+		"frozen, unpaced":          {all{unpaced, stall(1e9, 3e9)}, ours, "lowered the rate"},
+		"cut off after a stall":    {all{stall(1e9, 3e9), outageOf(results.Outage{Who: "a", FromNs: 3.1e9}), lose(5)}, ours, "lost a connection"},
+		"cut off long after":       {all{stall(1e9, 2e9), outageOf(results.Outage{Who: "a", FromNs: 5e9}), lose(5)}, fail, "lost 5"},
+		"silence after a stall":    {all{stall(1e9, 3e9), silentAt(3e9)}, ours, "stalled"},
+		"silence before a stall":   {all{stall(4e9, 6e9), silentAt(3e9)}, fail, "silent"},
+		"loss after a stall":       {all{lose(5), lostAfterStall(5)}, ours, "stall"},
+		"loss elsewhere too":       {all{lose(5), lostAfterStall(4)}, fail, "lost 5"},
+		"a stage of our own":       {all{limit("apply.max<1us"), stage(results.Apply, constant(ms, 1))}, ours, "own work"},
+		"unacknowledged":           {all{publishOnly, unacknowledged}, fail, "7 of 9,000"},
+		"unacknowledged, allowed":  {all{unacknowledged, limit("unacknowledged<=7")}, pass, ""},
+		"every goal":               {all{goals(40)}, pass, ""},
+		"a goal short":             {all{goals(39)}, unknown, "39 of 40"},
+		"an empty group":           {all{inGroup(1, func(g *results.Group) { g.Latency = nil })}, unknown, `Group "b"`},
+		"never came back":          {all{recovers, counts(0, results.Ledger{Lost: 5, Recovered: 5}), outageOf(results.Outage{Who: "a", UntilNs: 7e9, Unended: true})}, fail, "still without it"},
+		"another group's outage":   {all{recovers, counts(0, results.Ledger{Lost: 5, Recovered: 5}), outageOf(results.Outage{Who: "b", Scripted: true})}, fail, "lost 5 of"},
+		"re-encoded, not compared": {all{counts(0, results.Ledger{Unverified: 1})}, unknown, "could not be compared"},
+		"pushed back all window":   {all{silence(30, 0), achieved(100), unsent, blocked(9e9), limit("endToEnd.p99<1s")}, fail, "pushed back"},
 
 		"busy subscriber":          {all{busy, lose(1)}, ours, "busy for 91%"},
 		"busy on purpose":          {all{busy, scripted}, pass, ""},

@@ -46,9 +46,15 @@ func (j *judgement) checkCount(g *Group, t Threshold) (observed string, met bool
 	count := counts[t.Metric](j.Result, g)
 	observed, met = units.Count(count), t.holds(float64(count))
 	if !met {
-		by, why := ByBroker, ". Look in the broker's log for the cause, or change the threshold."
-		if t.Metric == unsent {
+		const advice = "Look in the broker's log for the cause, or change the threshold."
+		by, why := ByBroker, "."+j.adviseOnBroker(advice)
+		switch t.Metric {
+		case unsent:
 			by, why = j.whyBehind()
+		case lost, unrecovered:
+			by, why = j.whyLost(g, advice)
+		case corrupt:
+			why = "." + g.FirstCorrupt.sentence()
 		}
 		j.find(by, "%s%s", j.missed(g, t, observed), why)
 	}
@@ -74,10 +80,13 @@ func (j *judgement) sentEnoughFor(t Threshold) bool {
 	return t.Metric == deliveredRate && t.holds(j.Rate.Achieved*fanOut)
 }
 
+// ownStages time nothing but tickstorm.
+var ownStages = []Stage{Own, Encode, ReceiveWait, Apply, MergePatch}
+
 func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bool) {
-	samples := g.Latency[t.Stage]
+	samples, lessOwn := g.Latency[t.Stage], g.LessOwn[t.Stage]
 	if slices.Contains([]Stage{SendLag, Encode, Ack}, t.Stage) {
-		samples = j.Latency[t.Stage] // no group has the publishers' stages
+		samples, lessOwn = j.Latency[t.Stage], j.LessOwn[t.Stage] // no group has the publishers' stages
 	}
 	ns, enough := samples.Percentile(t.Percentile)
 	if !enough {
@@ -88,18 +97,20 @@ func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bo
 	if !met && observed == units.Duration(int64(t.Limit)) {
 		observed = units.Count(ns) + " ns" // rounding would hide the miss
 	}
-	ownNs := j.Generator.OwnLag.estimate(t.Percentile)
+	lessOwnNs := lessOwn.estimate(t.Percentile)
 	switch {
 	case j.clocksCouldOverturn(t, ns):
 		j.find(undecided, "%s was %s%s, too close to %s to judge when the workers' clocks agree only within %s. Put the workers closer together, or widen the threshold.",
 			t.Metric, observed, j.where(g), t, units.Duration(j.Fleet.ClockUncertaintyNs))
 	case met:
-	case !j.brokerFaulted() && ownLagDecided(t, ns, ownNs):
-		j.find(ByGenerator, "%s, but tickstorm's own lag of %s in sending decided that. %s", j.missed(g, t, observed), units.Duration(ownNs), lightenGenerator)
+	case slices.Contains(ownStages, t.Stage):
+		j.find(ByGenerator, "%s. That stage is tickstorm's own work, so it says nothing of the broker. Give tickstorm cores of its own, or change the threshold.", j.missed(g, t, observed))
+	case !j.brokerFaulted() && t.isCeiling() && lessOwn.Count() > 0 && t.holds(float64(lessOwnNs)):
+		j.find(ByGenerator, "%s, but without tickstorm's own lag and stalls it was %s. %s", j.missed(g, t, observed), units.Duration(lessOwnNs), freeGenerator)
 	case t.Stage == Staleness && t.isCeiling() && j.Workload.ConflateWallNs > ns/2:
 		j.find(ByBroker, "%s. Most of that is the conflation window of %s; narrow it with --conflate.", j.missed(g, t, observed), units.Duration(j.Workload.ConflateWallNs))
-	case t.Waits() && t.isCeiling() && t.Stage != ReceiveWait:
-		j.find(ByBroker, "%s. %s", j.missed(g, t, observed), lightenBroker)
+	case t.Waits() && t.isCeiling():
+		j.find(ByBroker, "%s.%s", j.missed(g, t, observed), j.adviseOnBroker(lightenBroker))
 	default:
 		j.find(ByBroker, "%s. Change the load or the threshold.", j.missed(g, t, observed))
 	}
@@ -109,7 +120,7 @@ func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bo
 func (j *judgement) findTooFewSamples(g *Group, t Threshold, count int64) {
 	by, advice := undecided, " Raise --duration or the load, or use a lower percentile."
 	switch {
-	case j.brokerFaulted() || j.lostEverything(g):
+	case j.brokerFaulted() || j.lostEverything(g) || j.leftWindowUnsent() && j.mostlyBlocked():
 		by, advice = ByBroker, ""
 	case len(j.Faults) > 0:
 		advice = ""
@@ -126,9 +137,4 @@ func (j *judgement) clocksCouldOverturn(t Threshold, ns int64) bool {
 		return false
 	}
 	return t.holds(float64(ns-j.Fleet.ClockUncertaintyNs)) != t.holds(float64(ns+j.Fleet.ClockUncertaintyNs))
-}
-
-func ownLagDecided(t Threshold, ns, ownNs int64) bool {
-	includesLag := t.Stage == EndToEnd || t.Stage == Staleness || t.Stage == SendLag
-	return includesLag && t.isCeiling() && ownNs > 0 && (!t.holds(float64(ownNs)) || t.holds(float64(ns-ownNs)))
 }

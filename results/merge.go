@@ -16,6 +16,7 @@ func Merge(parts []*Result) *Result {
 		return total
 	}
 	first := parts[0]
+	total.Format = cmp.Or(first.Format, Format)
 	total.Name, total.RunID, total.Command, total.StartedAt = first.Name, first.RunID, first.Command, first.StartedAt
 	total.Scenario, total.Workload, total.Machine = first.Scenario, first.Workload, first.Machine
 	for _, part := range parts {
@@ -40,6 +41,7 @@ func (r *Result) add(part *Result) {
 	r.Messages.Add(part.Messages)
 	r.Rate.add(part.Rate)
 	r.Latency.Merge(part.Latency)
+	r.LessOwn.Merge(part.LessOwn)
 	r.Book.Add(part.Book)
 	r.PayloadSizes.Merge(part.PayloadSizes)
 	r.Generator.add(part.Generator)
@@ -53,6 +55,13 @@ func (r *Result) add(part *Result) {
 	}
 	for _, outage := range part.Outages {
 		r.addOutage(outage)
+	}
+	for _, scripted := range part.Scripted {
+		if at := slices.IndexFunc(r.Scripted, func(known Scripted) bool { return known.Kind == scripted.Kind }); at >= 0 {
+			r.Scripted[at].Happened += scripted.Happened
+		} else {
+			r.Scripted = append(r.Scripted, scripted)
+		}
 	}
 	r.Leftovers = append(r.Leftovers, part.Leftovers...)
 	for _, fault := range part.Faults {
@@ -68,6 +77,7 @@ func (m *Messages) Add(other Messages) {
 	m.Published += other.Published
 	m.Conflated += other.Conflated
 	m.Unsent += other.Unsent
+	m.Unacknowledged += other.Unacknowledged
 	m.PayloadBytes += other.PayloadBytes
 	m.Ledger.Add(other.Ledger)
 }
@@ -82,6 +92,7 @@ func (l *Ledger) Add(other Ledger) {
 	l.Reordered += other.Reordered
 	l.Foreign += other.Foreign
 	l.Corrupt += other.Corrupt
+	l.Unverified += other.Unverified
 }
 
 // Unrecovered is the part of Lost that was never refetched.
@@ -116,6 +127,9 @@ func (r *Rate) add(other Rate) {
 	r.BytesPerSec += other.BytesPerSec
 }
 
+// maxStalls bounds the list of a fleet's.
+const maxStalls = 128
+
 func (g *Generator) add(other Generator) {
 	g.Version = cmp.Or(g.Version, other.Version)
 	g.BehindNs += other.BehindNs
@@ -124,6 +138,9 @@ func (g *Generator) add(other Generator) {
 	g.SubscriberShare = max(g.SubscriberShare, other.SubscriberShare) // one saturated worker spoils the run
 	g.CPUCores += other.CPUCores
 	g.PeakRSSBytes += other.PeakRSSBytes
+	g.Stalls = slices.Concat(g.Stalls, other.Stalls)
+	slices.SortStableFunc(g.Stalls, func(a, b Stall) int { return cmp.Compare(b.lengthNs(), a.lengthNs()) })
+	g.Stalls = g.Stalls[:min(len(g.Stalls), maxStalls)]
 }
 
 func (r *Result) addGroup(other Group) {
@@ -132,7 +149,13 @@ func (r *Result) addGroup(other Group) {
 		at, r.Groups = len(r.Groups), append(r.Groups, Group{Name: other.Name, Thresholds: other.Thresholds})
 	}
 	g := &r.Groups[at]
+	if g.Subscribers == 0 || other.Subscribers > 0 && other.SilentNs < g.SilentNs {
+		g.SilentNs = other.SilentNs
+	}
 	g.Subscribers += other.Subscribers
+	g.LessOwn.Merge(other.LessOwn)
+	g.FirstCorrupt = cmp.Or(g.FirstCorrupt, other.FirstCorrupt)
+	g.LostAfterStall += other.LostAfterStall
 	g.Messages.Add(other.Messages)
 	g.Latency.Merge(other.Latency)
 	g.Book.Add(other.Book)
@@ -150,6 +173,7 @@ func (r *Result) addOutage(outage Outage) {
 		}
 		outage.FromNs, outage.UntilNs = min(known.FromNs, outage.FromNs), max(known.UntilNs, outage.UntilNs)
 		outage.Connections += known.Connections
+		outage.Unended = outage.Unended || known.Unended
 		outage.Cause = cmp.Or(known.Cause, outage.Cause)
 		return true
 	})

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// Format is the version of result.json that this release writes.
+// Format is the version of result.json that this release writes. In format 1, endToEnd, staleness and
+// transport held heartbeats and lacked refetched prices, and only an unreadable message was corrupt.
 const Format = 2
 
 // Verdict is the judgement of a run.
@@ -46,16 +47,19 @@ type Result struct {
 	Messages Messages `json:"messages"`
 	Rate     Rate     `json:"rate"`
 	Latency  Stages   `json:"latency"` // over all groups
-	Book     Book     `json:"book"`
-	Checks   []Check  `json:"thresholds"`
-	Groups   []Group  `json:"groups"`
+	// LessOwn holds the waiting stages again, each sample without the time that tickstorm caused.
+	LessOwn Stages  `json:"lessOwn,omitempty"`
+	Book    Book    `json:"book"`
+	Checks  []Check `json:"thresholds"`
+	Groups  []Group `json:"groups"`
 	// Capacity is the answer of a search, whose confirming run the other fields describe.
 	Capacity *Capacity `json:"capacity,omitempty"`
 
-	PayloadSizes Histogram `json:"payloadSizes"` // bytes, in the measured window
-	Series       []Second  `json:"series"`
-	Incidents    []Marker  `json:"incidents"`
-	Outages      []Outage  `json:"outages,omitempty"`
+	PayloadSizes Histogram  `json:"payloadSizes"` // bytes, in the measured window
+	Series       []Second   `json:"series"`
+	Incidents    []Marker   `json:"incidents"`
+	Scripted     []Scripted `json:"scripted,omitempty"`
+	Outages      []Outage   `json:"outages,omitempty"`
 
 	Scenario    json.RawMessage `json:"scenario"` // resolved: flags applied, defaults filled in
 	Workload    Workload        `json:"workload"`
@@ -75,11 +79,13 @@ type Result struct {
 
 // Messages counts the whole run, opening and closing included.
 type Messages struct {
-	Ticks        int64 `json:"ticks"`
-	Published    int64 `json:"published"`
-	Conflated    int64 `json:"conflated"`
-	Unsent       int64 `json:"unsent"`
-	PayloadBytes int64 `json:"payloadBytes"`
+	Ticks     int64 `json:"ticks"`
+	Published int64 `json:"published"`
+	Conflated int64 `json:"conflated"`
+	Unsent    int64 `json:"unsent"`
+	// Unacknowledged were published, on a transport that acknowledges, and never confirmed.
+	Unacknowledged int64 `json:"unacknowledged"`
+	PayloadBytes   int64 `json:"payloadBytes"`
 	Ledger
 }
 
@@ -93,6 +99,8 @@ type Ledger struct {
 	Reordered  int64 `json:"reordered"`
 	Foreign    int64 `json:"foreign"`
 	Corrupt    int64 `json:"corrupt"`
+	// Unverified were delivered re-encoded, and their originals could not be had to compare with.
+	Unverified int64 `json:"unverified,omitempty"`
 }
 
 // Rate is in messages a second over the measured window, heartbeats aside.
@@ -130,6 +138,7 @@ type Group struct {
 	Subscribers int      `json:"subscribers"`
 	Messages    Ledger   `json:"messages"`
 	Latency     Stages   `json:"latency"`
+	LessOwn     Stages   `json:"lessOwn,omitempty"`
 	Book        Book     `json:"book"`
 	Thresholds  []string `json:"thresholds,omitempty"`
 	// BusiestShare is the largest share of the window that one subscriber spent handling messages.
@@ -141,6 +150,12 @@ type Group struct {
 	Recovers bool `json:"recovers,omitempty"`
 	// Disconnects counts connections that were lost without the scenario asking for it.
 	Disconnects int64 `json:"disconnects,omitempty"`
+	// FirstCorrupt describes the first message that arrived altered.
+	FirstCorrupt *Corruption `json:"firstCorrupt,omitempty"`
+	// LostAfterStall is the part of the loss that lies next to a stall of tickstorm's own.
+	LostAfterStall int64 `json:"lostAfterStall,omitempty"`
+	// SilentNs is how long before the end of the window the group last received anything.
+	SilentNs int64 `json:"silentNs,omitempty"`
 }
 
 // Second is one second of the measured window. A message belongs to the second of its due time.
@@ -160,6 +175,13 @@ type Marker struct {
 	Count  int    `json:"count"`
 }
 
+// Scripted counts the incidents of one kind that the scenario asked for, and those that happened.
+type Scripted struct {
+	Kind     string `json:"kind"`
+	Planned  int    `json:"planned"`
+	Happened int    `json:"happened"`
+}
+
 // Publishers is the Who of an outage of the publishers.
 const Publishers = "publishers"
 
@@ -170,6 +192,7 @@ type Outage struct {
 	UntilNs     int64  `json:"untilNs"` // the last of them was connected again
 	Connections int    `json:"connections"`
 	Scripted    bool   `json:"scripted,omitempty"`
+	Unended     bool   `json:"unended,omitempty"` // some were still down when the run ended
 	Cause       string `json:"cause,omitempty"`
 }
 
@@ -218,10 +241,19 @@ type Generator struct {
 	BlockedNs int64 `json:"blockedNs"`
 	// OwnLag is sendLag without the share spent blocked, in nanoseconds.
 	OwnLag Histogram `json:"ownLag"`
-	// SubscriberShare is all subscribers' handling time as a share of the cores' time.
+	// SubscriberShare is the share of the cores' time that went on subscribing.
 	SubscriberShare float64 `json:"subscriberShare"`
 	CPUCores        float64 `json:"cpuCores"` // mean cores used in the window
 	PeakRSSBytes    int64   `json:"peakRssBytes"`
+	// Stalls are the longest times that tickstorm could not run, longest first.
+	Stalls []Stall `json:"stalls,omitempty"`
+}
+
+// Stall is a span in which tickstorm was frozen, starved of CPU or too busy to notice a socket, in
+// nanoseconds from the start of the window.
+type Stall struct {
+	FromNs  int64 `json:"fromNs"`
+	UntilNs int64 `json:"untilNs"`
 }
 
 // Machine is where the generator ran.

@@ -17,6 +17,8 @@ const (
 	Apply       Stage = "apply"
 	MergePatch  Stage = "mergePatch"
 	EndToEnd    Stage = "endToEnd"
+	Own         Stage = "own" // the part of each endToEnd sample that tickstorm caused
+	Heartbeat   Stage = "heartbeat"
 	Staleness   Stage = "staleness"
 	Ack         Stage = "ack"
 	Recovery    Stage = "recovery"
@@ -24,7 +26,7 @@ const (
 )
 
 // StageOrder lists every stage in the order that reports show them.
-var StageOrder = []Stage{EndToEnd, Staleness, SendLag, Encode, Transit, ReceiveWait, Apply, MergePatch, Ack, Recovery, Connect}
+var StageOrder = []Stage{EndToEnd, Own, Staleness, SendLag, Encode, Transit, ReceiveWait, Apply, MergePatch, Ack, Heartbeat, Recovery, Connect}
 
 // Stages holds a latency distribution for each stage that has samples.
 type Stages map[Stage]Latency

@@ -30,12 +30,13 @@ type Threshold struct {
 
 // The counts that have a default, which a threshold replaces.
 const (
-	lost        = "lost"
-	unrecovered = "unrecovered"
-	duplicated  = "duplicated"
-	reordered   = "reordered"
-	corrupt     = "corrupt"
-	unsent      = "unsent"
+	lost           = "lost"
+	unrecovered    = "unrecovered"
+	duplicated     = "duplicated"
+	reordered      = "reordered"
+	corrupt        = "corrupt"
+	unsent         = "unsent"
+	unacknowledged = "unacknowledged"
 )
 
 var statistics = map[string]float64{
@@ -45,20 +46,21 @@ var statistics = map[string]float64{
 // counts reads each count for a group, or for the whole run seen as one group. Those of the
 // sending side are the run's either way.
 var counts = map[string]func(*Result, *Group) int64{
-	"expected":    func(_ *Result, g *Group) int64 { return g.Messages.Expected },
-	"delivered":   func(_ *Result, g *Group) int64 { return g.Messages.Delivered },
-	lost:          func(_ *Result, g *Group) int64 { return g.Messages.Lost },
-	"recovered":   func(_ *Result, g *Group) int64 { return g.Messages.Recovered },
-	unrecovered:   func(_ *Result, g *Group) int64 { return g.Messages.Unrecovered() },
-	duplicated:    func(_ *Result, g *Group) int64 { return g.Messages.Duplicated },
-	reordered:     func(_ *Result, g *Group) int64 { return g.Messages.Reordered },
-	"foreign":     func(_ *Result, g *Group) int64 { return g.Messages.Foreign },
-	corrupt:       func(_ *Result, g *Group) int64 { return g.Messages.Corrupt },
-	"disconnects": func(_ *Result, g *Group) int64 { return g.Disconnects },
-	"ticks":       func(r *Result, _ *Group) int64 { return r.Messages.Ticks },
-	"published":   func(r *Result, _ *Group) int64 { return r.Messages.Published },
-	"conflated":   func(r *Result, _ *Group) int64 { return r.Messages.Conflated },
-	unsent:        func(r *Result, _ *Group) int64 { return r.Messages.Unsent },
+	"expected":     func(_ *Result, g *Group) int64 { return g.Messages.Expected },
+	"delivered":    func(_ *Result, g *Group) int64 { return g.Messages.Delivered },
+	lost:           func(_ *Result, g *Group) int64 { return g.Messages.Lost },
+	"recovered":    func(_ *Result, g *Group) int64 { return g.Messages.Recovered },
+	unrecovered:    func(_ *Result, g *Group) int64 { return g.Messages.Unrecovered() },
+	duplicated:     func(_ *Result, g *Group) int64 { return g.Messages.Duplicated },
+	reordered:      func(_ *Result, g *Group) int64 { return g.Messages.Reordered },
+	"foreign":      func(_ *Result, g *Group) int64 { return g.Messages.Foreign },
+	corrupt:        func(_ *Result, g *Group) int64 { return g.Messages.Corrupt },
+	"disconnects":  func(_ *Result, g *Group) int64 { return g.Disconnects },
+	"ticks":        func(r *Result, _ *Group) int64 { return r.Messages.Ticks },
+	"published":    func(r *Result, _ *Group) int64 { return r.Messages.Published },
+	"conflated":    func(r *Result, _ *Group) int64 { return r.Messages.Conflated },
+	unsent:         func(r *Result, _ *Group) int64 { return r.Messages.Unsent },
+	unacknowledged: func(r *Result, _ *Group) int64 { return r.Messages.Unacknowledged },
 }
 
 const deliveredRate = "rate.delivered"
@@ -136,7 +138,7 @@ func (t Threshold) String() string { return t.expression }
 // Waits reports whether the threshold limits a waiting time. An unpaced run keeps every queue
 // full, so its waiting times measure only the size of the queues.
 func (t Threshold) Waits() bool {
-	return slices.Contains([]Stage{EndToEnd, Staleness, SendLag, Transit, ReceiveWait, Ack, Recovery}, t.Stage)
+	return slices.Contains([]Stage{EndToEnd, Own, Staleness, SendLag, Transit, ReceiveWait, Ack, Heartbeat, Recovery}, t.Stage)
 }
 
 func (t Threshold) holds(value float64) bool {

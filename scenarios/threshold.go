@@ -11,7 +11,7 @@ import (
 // publisherFigures are the stages and metrics that a run without subscribers still has.
 var publisherFigures = []string{
 	string(results.SendLag), string(results.Encode), string(results.Ack),
-	"ticks", "published", "conflated", "unsent", "rate.achieved", "rate.ticks",
+	"ticks", "published", "conflated", "unsent", "unacknowledged", "rate.achieved", "rate.ticks",
 }
 
 func (s *Scenario) checkThresholds(expressions []string, path string) error {

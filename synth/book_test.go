@@ -217,7 +217,7 @@ func TestGoldenFeed(t *testing.T) {
 	}
 	s := scenarioOf(6, 3*time.Hour)
 	s.Sports, s.Publishers, s.Conflate = everySport(), 2, 250*time.Millisecond
-	const want = "2bd689ca358642206f0ce1c5609f3c43430eb4b679bf2fa3ce5dd0c0a7af92bc"
+	const want = "76c1c0f03804d5b47526565153e84d34c91db16e4ef0ef2fea031d97da284f4a"
 	if got := fmt.Sprintf("%x", sha256.Sum256(linesOf(t, s, synth.Options{}, true))); got != want {
 		t.Errorf("the feed hashes to %s, want %s", got, want)
 	}

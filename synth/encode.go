@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"math/bits"
-	"strconv"
 	"sync"
 	"time"
 
@@ -138,7 +137,7 @@ func eightDigits(n uint64) uint64 {
 
 func appendUint(dst []byte, n uint64) []byte {
 	if n >= 1e8 {
-		return binary.LittleEndian.AppendUint64(strconv.AppendUint(dst, n/1e8, 10), eightDigits(n%1e8)|asciiZeros)
+		return binary.LittleEndian.AppendUint64(appendUint(dst, n/1e8), eightDigits(n%1e8)|asciiZeros)
 	}
 	digits := eightDigits(n)
 	leadingZeros := bits.TrailingZeros64(digits|1<<56) / 8

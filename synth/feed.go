@@ -81,7 +81,8 @@ func feedOf(s *scenarios.Scenario, publisher int, o Options, open func(*source.R
 		pace: s.Pace(), profile: s.SpeedProfile(), end: s.End(), untilSec: math.Inf(1),
 		place: publisher, publishers: s.Publishers,
 		heartbeat:    source.Item{Route: router.Own(openbook.Heartbeat)},
-		heartbeatDue: scenarios.Never, heartbeatEvery: s.Heartbeat,
+		heartbeatDue: scenarios.Never, heartbeatEvery: s.Heartbeat - s.Heartbeat/5, // early, so that one that is a little late still keeps its promise
+		message: Message{Sequence: o.SequenceBase},
 	}
 	f.setPace(f.pace)
 	if f.pace == scenarios.ByRate {
@@ -202,16 +203,18 @@ func (f *Feed) Finish() {
 	}
 }
 
-// Probe makes the heartbeat with sequence 0, which proves a subscriber's path. It changes nothing
-// in the feed.
+// Probe makes a heartbeat without a counter, which proves a subscriber's path. It goes before the
+// message that Next returned and takes its sequence, so call it before Append.
 func (f *Feed) Probe(unixNs int64) (Message, []byte) {
 	route := f.heartbeat.Route
-	probe := source.Item{Route: &source.Route{Stream: &source.Stream{}, Kind: route.Kind}}
+	probe := source.Item{Route: &source.Route{Stream: &source.Stream{}, Kind: route.Kind}, Sequence: f.message.Sequence}
+	f.message.Sequence++
+	f.item.Sequence++
 	own := encoder{codec: f.encoder.codec}
 	payload, sentOffset := own.append(nil, &probe, noChanges{}, unixNs, 0)
 	return Message{
 		Topic: route.Topic, Key: route.Key, Object: route.Object, Action: route.Action,
-		Slot: -1, SentOffset: sentOffset,
+		Sequence: probe.Sequence, Slot: -1, SentOffset: sentOffset,
 	}, payload
 }
 
@@ -220,6 +223,9 @@ func (f *Feed) Publisher() string { return f.heartbeat.Route.Publisher }
 
 // Proves reports whether the feed's fixtures carry digests. Those of some replays do not.
 func (f *Feed) Proves() bool { return f.source.Proves() }
+
+// Forced counts the scripted incidents of a kind that have happened so far.
+func (f *Feed) Forced(kind string) int { return f.source.Forced(kind) }
 
 // Err says why a replay stopped early.
 func (f *Feed) Err() error { return f.source.Err() }

@@ -162,7 +162,7 @@ func TestSentOffsetAndKey(t *testing.T) {
 		const unixNs, before = 1e18 + 123, "earlier bytes"
 		for m := feed.Next(); m != nil; m = feed.Next() {
 			probe, payload := feed.Probe(unixNs)
-			if got := check(&probe, payload); got.Sequence != 0 || got.Counter != 0 || got.Action != openbook.Heartbeat {
+			if got := check(&probe, payload); got.Sequence != m.Sequence-1 || got.Counter != 0 || got.Action != openbook.Heartbeat {
 				t.Fatalf("the probe is %s", payload)
 			}
 			check(m, feed.Append([]byte(before), unixNs)[len(before):])

@@ -46,6 +46,8 @@ type Options struct {
 	RunID       string // empty leaves x_run and x_sent out
 	PublisherID string // "{n}" stands for the publisher's number from 1; default "tickstorm-{n}"
 	Codec       Codec
+	// SequenceBase is the number before the first message's sequence.
+	SequenceBase uint64
 	// Start is the time that documents give to match time 0, as in startDate. The zero value is
 	// a fixed date, which keeps the feed byte-stable.
 	Start time.Time

@@ -22,6 +22,7 @@ type Decoder struct {
 	envelope  envelope
 	payload   []byte // nil unless the last Decode succeeded
 	changesAt int
+	tailAt    int  // where the seal starts, or else the closing brace
 	tailRead  bool // what follows the changes has been checked
 	changes   changes
 
@@ -50,6 +51,10 @@ func NewDecoder(codec synth.Codec) *Decoder {
 // OpenBook envelope.
 func (d *Decoder) Decode(payload []byte) (*Header, error) {
 	d.payload = nil
+	waitNs, sealed := openbook.SealedWaitNs(payload)
+	if d.tailAt = len(payload) - 1; sealed {
+		d.tailAt = len(payload) - openbook.SealBytes
+	}
 	var err error
 	if d.library != nil {
 		err = d.library.decode(d, payload)
@@ -62,7 +67,7 @@ func (d *Decoder) Decode(payload []byte) (*Header, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.payload = payload
+	d.payload, d.envelope.WaitNs = payload, waitNs
 	return &d.envelope.Header, nil
 }
 
@@ -139,7 +144,7 @@ func (d *Decoder) scanChanges(object openbook.Object) error {
 	default:
 		d.changes.document = c.Skip()
 	}
-	if d.tailRead {
+	if d.tailRead = d.tailRead || c.At == d.tailAt; d.tailRead {
 		return c.Err()
 	}
 	if c.Next('}') {

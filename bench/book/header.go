@@ -25,6 +25,7 @@ type Header struct {
 	Counter      uint64 // x_n, or 0
 	DueUnixNs    int64  // datePublished
 	SentNs       int64  // x_sent, or -1
+	WaitNs       int64  // the part of SentNs that x_seal puts down to the broker, or 0
 	AgeNs        int64  // x_age, or 0
 	Digest       uint64 // x_sum, if HasDigest
 	HasDigest    bool
@@ -171,7 +172,7 @@ func (d *Decoder) reachChanges(c *scan.Cursor) bool {
 	}
 	d.changesAt = c.At
 	const routing = required&^hasChanges | hasID
-	if d.envelope.seen&(required|hasID) != routing || !scan.Has(c.Data, len(c.Data)-2, "}}") {
+	if d.envelope.seen&(required|hasID) != routing || !scan.Has(c.Data, d.tailAt-1, "}") || c.Data[len(c.Data)-1] != '}' {
 		return false
 	}
 	d.envelope.seen |= hasChanges

@@ -49,7 +49,7 @@ func newLoads(s *scenarios.Scenario, options Options) (*loads, error) {
 			l.start = max(int(s.Rate), 1)
 		}
 		l.start = min(l.start, l.most)
-		s.Rate, s.Stages = firstRate, nil
+		s.Rate, s.Stages, s.Incidents = firstRate, nil, nil // an even rate has no storm to time
 	case l.vary != varyFixtures && !isGroup:
 		return nil, fmt.Errorf("cannot vary %q: use fixtures, rate or group:NAME", options.Vary)
 	case s.Rate == scenarios.RateMax:

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"strings"
 	"sync/atomic"
 )
@@ -99,6 +101,9 @@ func (d *Dialer) TLSConfig(address string) *tls.Config {
 // ExplainGreeting explains why the first exchange on a new connection failed. That is where a
 // wrong scheme shows, and under TLS 1.3 a refused client certificate too.
 func (d *Dialer) ExplainGreeting(err error, protocol string) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // the rest quotes the URL, whose path may hold a secret
+	}
 	if known := explainTLS(err, d.Address); known != nil {
 		return known
 	}

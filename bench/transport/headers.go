@@ -44,7 +44,7 @@ func (m Message) AppendHeaders(dst []Header) []Header {
 }
 
 // ID names the message for a broker that removes duplicates. It holds the run id, so that a rerun
-// is not taken for a repeat. Every probe of a publisher has the same one.
+// is not taken for a repeat.
 func (m Message) ID(runID string) string {
 	return runID + ":" + m.parsedTopic().Publisher + ":" + strconv.FormatUint(m.Sequence, 10)
 }

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -44,5 +45,18 @@ func (l *Lifetime) AwaitReason() {
 	select {
 	case <-l.Done():
 	case <-time.After(time.Second):
+	}
+}
+
+// AwaitAnswer makes a round trip, and stops waiting for it when the context ends. The trip itself
+// may be stuck in a write, and then ends with its connection.
+func AwaitAnswer(ctx context.Context, roundTrip func() error) error {
+	answered := make(chan error, 1)
+	go func() { answered <- roundTrip() }()
+	select {
+	case err := <-answered:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("the broker has not read everything that was published: %w", ctx.Err())
 	}
 }

@@ -102,7 +102,8 @@ type Publisher interface {
 	// Publish starts the batch on its way at once, in order. It waits for acknowledgements only
 	// when too many are outstanding. A failure may be reported by a later call.
 	Publish(batch []Message, mark int64) error
-	// Flush waits until everything published has been written and, where it applies, acknowledged.
+	// Flush waits until everything published has been written and, where the protocol can tell,
+	// has reached the broker.
 	Flush(ctx context.Context) error
 	// Close may be called from any goroutine, more than once, and makes a blocked Publish return.
 	Close() error

@@ -20,10 +20,12 @@ func summaryFacts(r *results.Result) []fact {
 		{"Rate", join(", ", Number(r.Rate.Achieved)+" msg/s achieved ("+rateTarget(r.Rate)+")",
 			when(subscribed, Number(r.Rate.Delivered)+" delivered"), Bytes(r.Rate.BytesPerSec)+"/s")},
 		{"Messages", join(", ", Count(m.Published)+" published", when(m.Unsent > 0, Count(m.Unsent)+" unsent"),
+			when(m.Unacknowledged > 0, Count(m.Unacknowledged)+" unacknowledged"),
 			when(subscribed, Count(m.Expected)+" expected"+when(r.Workload.Subscribers > 1, " by "+units.Plural(r.Workload.Subscribers, "subscriber"))),
 			when(subscribed, Count(m.Delivered)+" delivered"))},
 		{"Ledger", when(subscribed, ledger(r))},
 		{"Book", when(subscribed, book(r.Book))},
+		{"Not checked", unchecked(r)},
 		{"Generator", generator(r)},
 		{"Fleet", fleet(r.Fleet)},
 	})
@@ -148,7 +150,28 @@ func generator(r *results.Result) string {
 	g, unpaced := r.Generator, r.Rate.Target == nil
 	return join(", ", when(g.CPUCores > 0, fmt.Sprintf("%.2f cores", g.CPUCores)), when(g.PeakRSSBytes > 0, Bytes(float64(g.PeakRSSBytes))+" at peak"),
 		when(g.BehindNs > 0 && !unpaced && r.Verdict != results.Pass, Duration(g.BehindNs)+" behind schedule"),
-		when(g.BlockedNs > 0, Duration(g.BlockedNs)+" blocked by the broker"))
+		when(g.BlockedNs > 0, Duration(g.BlockedNs)+" blocked by the broker"), longestStall(g.Stalls))
+}
+
+func longestStall(stalls []results.Stall) string {
+	if len(stalls) == 0 {
+		return ""
+	}
+	return "longest stall " + Duration(stalls[0].UntilNs-stalls[0].FromNs)
+}
+
+// unchecked names the checks that could not be made, besides the one that the line on the book names.
+func unchecked(r *results.Result) string {
+	var checks []string
+	if r.Workload.Subscribers == 0 && r.Messages.Expected == 0 {
+		checks = append(checks, "delivery, since there are no subscribers"+when(r.Latency[results.Ack].Count() == 0, " and nothing was acknowledged"))
+	}
+	for _, g := range r.Groups {
+		if g.Book.Unchecked != "" && len(r.Groups) > 1 {
+			checks = append(checks, "the book of "+g.Name+", since "+g.Book.Unchecked)
+		}
+	}
+	return join("; ", append(checks, when(r.Messages.Unverified > 0, "the values of "+units.Plural(r.Messages.Unverified, "re-encoded message")))...)
 }
 
 func fleet(f *results.Fleet) string {

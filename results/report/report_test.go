@@ -15,9 +15,10 @@ import (
 	"unicode"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+	"golang.org/x/perf/benchfmt"
+
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/results/report"
-	"golang.org/x/perf/benchfmt"
 )
 
 const known = 25 * time.Millisecond
@@ -46,7 +47,7 @@ func requireAll(t *testing.T, what, text string, wanted ...string) {
 func TestKnownLatencyReadsTheSameForPeople(t *testing.T) {
 	for _, format := range forPeople {
 		requireAll(t, format, words(format, render(t, format, steady(known))),
-			"endToEnd 30,000 25 ms 25 ms 25 ms 25 ms 25 ms 25 ms", "sendLag 0 -", "message arrived, the book is right and every threshold was met",
+			"endToEnd 30,000 25 ms 25 ms 25 ms 25 ms 25 ms 25 ms", "sendLag 0 -", "message arrived unaltered, the book is right and every threshold was met",
 			"endToEnd.p99<50ms 25 ms met",
 			"achieved (target 1,000)", "10,000 published, 30,000 expected by 3 subscribers", "400 ms of match time (40 ms of wall time)", "at most once")
 	}

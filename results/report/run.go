@@ -54,13 +54,13 @@ func headline(r *results.Result) string {
 	case results.Pass:
 		m := r.Messages
 		if m.Expected == 0 {
-			return "published " + Number(r.Rate.Achieved) + " msg/s"
+			return "published " + Number(r.Rate.Achieved) + " msg/s" + when(m.Unacknowledged == 0 && r.Format != 1 && r.Latency[results.Ack].Count() > 0, ", all acknowledged")
 		}
 		return list(
-			when(m.Lost == 0, "every message arrived"),
+			when(m.Lost == 0, "every message arrived"+when(r.Format != 1, " unaltered")),
 			when(m.Lost > 0 && m.Unrecovered() == 0, "every lost message was recovered"),
 			when(m.Unrecovered() > 0, "loss stayed within its limit"),
-			when(isTrue(r.Book.Converged) && !r.Book.Excused, "the book is right"),
+			when(isTrue(r.Book.Converged) && !r.Book.Excused, cmp.Or(when(r.Book.Unchecked != "", "the books that could be checked are right"), "the book is right")),
 			when(len(r.Checks) > 0, "every threshold was met"))
 	}
 	return "not judged"
@@ -116,6 +116,8 @@ var statistics = []struct {
 
 var stageMeanings = map[results.Stage]string{
 	results.EndToEnd:    "from due to applied",
+	results.Own:         "the part of that which tickstorm caused",
+	results.Heartbeat:   "a heartbeat, from due to received",
 	results.Staleness:   "from oldest tick to applied",
 	results.SendLag:     "from due to sent",
 	results.Encode:      "writing the JSON",
@@ -145,7 +147,11 @@ func stageTable(r *results.Result, explained bool) *table {
 	}
 	for _, stage := range results.StageOrder {
 		// The generator's own lag is always in view.
-		if samples := r.Latency[stage].Histogram; samples.Count() > 0 || stage == results.SendLag {
+		samples := r.Latency[stage].Histogram
+		if stage == results.Own && len(r.Groups) == 0 && r.Format != 1 {
+			samples = r.Generator.OwnLag // without subscribers, a message's way ends when it is sent
+		}
+		if samples.Count() > 0 || stage == results.SendLag || stage == results.Own && r.Format != 1 {
 			add(string(stage), stage, samples)
 		}
 		// These two are what a scripted group is there to measure.
@@ -243,13 +249,14 @@ func ledgerCounts(m results.Messages) []ledgerCount {
 	return []ledgerCount{
 		{"published", m.Published, "Sent in the whole run, with the warm-up, probes and snapshots"},
 		{"unsent", m.Unsent, "Due, but never sent"},
+		{"unacknowledged", m.Unacknowledged, "Sent, but never confirmed by a broker that acknowledges"},
 		{"expected", m.Expected, "What every subscriber should have received, summed: delivered plus lost"},
 		{"delivered", m.Delivered, "Received for the first time"},
 		{"lost", m.Lost, "Never received through the broker"},
 		{"recovered", m.Recovered, "Lost, and then fetched from the publisher"},
 		{"duplicated", m.Duplicated, "Received again, and not applied"},
 		{"reordered", m.Reordered, "Received after a later message of the same fixture"},
-		{"corrupt", m.Corrupt, "Not a valid message, and so also lost"},
-		{"foreign", m.Foreign, "From another run, and ignored"},
+		{"corrupt", m.Corrupt, "Altered on the way, and so also lost"},
+		{"foreign", m.Foreign, "Not from this run, and ignored"},
 	}
 }

@@ -1,5 +1,6 @@
 # Do slow consumers hurt the healthy ones? Each group is reported by itself, and the scripted
-# ones stay out of the run's overall latency.
+# ones stay out of the run's overall latency. Their backlogs stay under the 1,000 messages that
+# Mosquitto queues by default.
 name: slow-consumer
 description: A slow and a paused consumer beside healthy ones
 seed: 1
@@ -20,7 +21,7 @@ subscribers:
     thresholds:
       - endToEnd.p99<250ms
   - name: slow
-    slow: 2200us   # a little longer than the 2ms between messages, so its backlog grows
+    slow: 2100us   # a little longer than the 2ms between messages, so its backlog grows
   - name: paused
     pauses:        # stops reading, then drains its backlog
-      - {at: 5s, for: 2s}
+      - {at: 5s, for: 1s}

@@ -28,6 +28,8 @@ type Envelope[C any] struct {
 	Reason     string   `json:"reason,omitempty"`
 	References []uint64 `json:"references,omitempty"`
 	Changes    C        `json:"changes"`
+	// Seal comes with Address.Run. PutSeal writes it.
+	Seal string `json:"x_seal,omitempty"`
 }
 
 // Address is the start of an envelope, which is the same for every message on one topic.

@@ -229,3 +229,6 @@ func (p *player) Err() error {
 func (p *player) WriteBook(io.Writer) error {
 	return errors.New("a replay has no answer key, since only the simulator knows its state independently")
 }
+
+// Forced is 0, since a recording takes no scripted incidents.
+func (*player) Forced(string) int { return 0 }

@@ -160,3 +160,13 @@ func (i *Interest) Wants(topic, fixtureID []byte) bool {
 	}
 	return matchesAny(i.filters, topic)
 }
+
+// Matching counts the subscriber's filters that a topic passes.
+func (i *Interest) Matching(topic []byte) (count int) {
+	for _, filter := range i.filters {
+		if openbook.Matches(filter, topic) {
+			count++
+		}
+	}
+	return count
+}

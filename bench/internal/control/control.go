@@ -25,6 +25,7 @@ const (
 type Control struct {
 	Clock  *clock.Clock
 	Window *clock.Window
+	Stalls *clock.Stalls
 	// Running ends when the run is aborted or over. Loading also ends with the window.
 	Running, Loading context.Context
 
@@ -40,7 +41,7 @@ type Control struct {
 
 // New starts the life of a run. Call Stop to end it.
 func New(c *clock.Clock) *Control {
-	control := &Control{Clock: c, Window: clock.NewWindow(), outages: outageLog{latest: map[outageKind]*ongoing{}}}
+	control := &Control{Clock: c, Window: clock.NewWindow(), Stalls: clock.NewStalls(c), outages: outageLog{latest: map[outageKind]*ongoing{}}}
 	control.Running, control.stop = context.WithCancelCause(context.Background())
 	control.Loading, control.endLoad = context.WithCancel(control.Running)
 	return control
@@ -63,6 +64,9 @@ func (c *Control) Wait() { c.background.Wait() }
 
 // Record notes a fault, and lets the run go on.
 func (c *Control) Record(fault results.Fault) {
+	if fault.Kind != results.Interrupted && c.Running.Err() == nil {
+		fault.AtNs = c.Clock.Now() - c.Window.Span().StartNs
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.faults = append(c.faults, fault)

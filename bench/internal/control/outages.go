@@ -24,8 +24,8 @@ type outageKind struct {
 type ongoing struct{ index, down int }
 
 // BeginOutage notes that a connection is down, on purpose if there is no cause. Call end once the
-// connection is back, or has been given up.
-func (c *Control) BeginOutage(who string, cause error) (end func()) {
+// connection is restored, or has been given up.
+func (c *Control) BeginOutage(who string, cause error) (end func(restored bool)) {
 	l := &c.outages
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -41,11 +41,12 @@ func (c *Control) BeginOutage(who string, cause error) (end func()) {
 	}
 	current.down++
 	l.outages[current.index].Connections++
-	return func() {
+	return func(restored bool) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		current.down--
-		l.outages[current.index].UntilNs = c.Clock.Now()
+		outage := &l.outages[current.index]
+		outage.UntilNs, outage.Unended = c.Clock.Now(), outage.Unended || !restored
 	}
 }
 

@@ -62,8 +62,9 @@ type position struct {
 type Ledger struct {
 	positions []position // by publisher
 	// fetched counts the messages that came from the pull side and not from the broker.
-	delivered, fetched, probes int64
-	usedSnapshot               bool
+	delivered, fetched    int64
+	probes, corruptProbes int64
+	usedSnapshot          bool
 }
 
 // New starts an account with a number of publishers.
@@ -100,10 +101,12 @@ func (l *Ledger) Apply(s *Stream, m *Message) {
 }
 
 // Probe records a publisher's probe, and reports whether it is the first.
-func (l *Ledger) Probe(publisher int) (first bool) {
+func (l *Ledger) Probe(publisher int, intact bool) (first bool) {
 	at := &l.positions[publisher]
 	if first, at.probed = !at.probed, true; first {
-		l.probes++
+		if l.probes++; !intact {
+			l.corruptProbes++
+		}
 	}
 	return first
 }
@@ -125,6 +128,6 @@ func (l *Ledger) Received() int64 { return l.delivered + l.fetched }
 // Settle closes the account, given how many messages were meant for the subscriber, probes aside.
 // Lost is negative if more arrived than that.
 func (l *Ledger) Settle(meant int64) results.Ledger {
-	lost := meant - l.delivered
+	lost := meant - l.delivered + l.corruptProbes
 	return results.Ledger{Expected: meant + l.probes, Lost: lost, Recovered: max(min(l.fetched, lost), 0)}
 }

@@ -22,11 +22,12 @@ func TestArrivalsAndTheAccountThatTheyLeave(t *testing.T) {
 	arrive(&Message{Counter: 1, Sequence: 10}, Arrival{Kind: BeforeJoining})
 	arrive(message(1), Arrival{})
 	arrive(message(1), Arrival{Kind: Duplicate})
-	if got := l.Classify(s, message(4)); !got.AfterGap || l.Fetch(s, message(3)) {
+	outOfTurn, _ := l.Fetch(s, message(3))
+	if got := l.Classify(s, message(4)); !got.AfterGap || outOfTurn {
 		t.Errorf("the gap before 4 went unseen, or was mended out of turn: %+v", got)
 	}
 	for _, counter := range []uint64{2, 3} {
-		if l.Fetch(s, message(counter)) {
+		if needed, _ := l.Fetch(s, message(counter)); needed {
 			l.Apply(s, message(counter))
 		}
 	}

@@ -14,16 +14,16 @@ func (l *Ledger) Newest(publisher int) Message { return l.positions[publisher].n
 func (l *Ledger) Confirmed(publisher int) uint64 { return l.positions[publisher].confirmed }
 
 // Fetch reports whether a message from the pull side is the next that its stream needs, and if so
-// records it. A stream with an older gap is repaired from further back when its next message comes.
-func (l *Ledger) Fetch(s *Stream, m *Message) (needed bool) {
+// records it. It is also expected, unless it is from before the subscriber joined. A stream with an older gap is repaired from further back when its next message comes.
+func (l *Ledger) Fetch(s *Stream, m *Message) (needed, expected bool) {
 	at := &l.positions[m.Publisher]
 	if m.Counter <= s.Applied.Counter || m.Sequence <= at.snapshot || s.Gapless && m.Counter != s.Applied.Counter+1 {
-		return false
+		return false, false
 	}
-	if s.fetched = m.Counter; m.Sequence > at.joinedAt {
+	if s.fetched, expected = m.Counter, m.Sequence > at.joinedAt; expected {
 		l.fetched++
 	}
-	return true
+	return true, expected
 }
 
 // Confirm records that the pull side has supplied everything between two sequences.

@@ -50,7 +50,7 @@ type Monitor struct {
 
 	seconds   spool
 	collected int // seconds before this one have been taken from the receiver
-	cpu       time.Duration
+	cpuCores  float64
 }
 
 // New makes a monitor that has not started.
@@ -99,15 +99,26 @@ func (m *Monitor) count(progress *Progress) {
 	progress.Messages.Ledger = m.receiver.Counts()
 }
 
+// WatchStalls looks for this process's own stalls, until the run is over.
+func (m *Monitor) WatchStalls() error {
+	c := m.control
+	timer, err := c.Clock.NewTimer()
+	if err == nil {
+		c.Go(func() { c.Stalls.Watch(c.Running, timer) })
+	}
+	return err
+}
+
 // FollowWindow names the steps on the clock and measures the CPU time of the window, until it ends.
 func (m *Monitor) FollowWindow() {
 	c := m.control
 	m.SetStep("warming up")
 	if clock.Sleep(c.Loading, c.Clock.Until(c.Window.Span().StartNs)) {
 		m.SetStep("measuring")
-		before := cpuTime()
+		before, beganNs := cpuTime(), c.Clock.Now()
 		clock.Sleep(c.Loading, c.Clock.Until(c.Window.Span().EndNs))
-		m.cpu = cpuTime() - before
+		// A busy process wakes late, so the time is measured too.
+		m.cpuCores = float64(cpuTime()-before) / float64(max(c.Clock.Now()-beganNs, int64(time.Millisecond)))
 	}
 }
 
@@ -119,7 +130,11 @@ func (m *Monitor) Report(result *results.Result) {
 		m.control.Record(results.Fault{Kind: results.SeriesLost, Detail: err.Error()})
 	}
 	result.Generator.Version, result.Generator.PeakRSSBytes = results.Version(), peakRSSBytes()
-	if lengthNs := m.control.Window.Span().LengthNs(); lengthNs > 0 {
-		result.Generator.CPUCores = float64(m.cpu) / float64(lengthNs)
+	result.Generator.CPUCores = m.cpuCores
+	startNs, zeroNs := m.control.Window.Span().StartNs, m.control.Window.ZeroNs()
+	for _, stall := range m.control.Stalls.Longest() {
+		if stall.EndNs > zeroNs {
+			result.Generator.Stalls = append(result.Generator.Stalls, results.Stall{FromNs: stall.StartNs - startNs, UntilNs: stall.EndNs - startNs})
+		}
 	}
 }

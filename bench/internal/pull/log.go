@@ -94,8 +94,8 @@ func NewLog(publisher string, retainBytes int, heartbeat time.Duration) *Log {
 	return l
 }
 
-// Append copies messages, before they are published. It passes over a sequence that it has had,
-// such as the probe's. It waits for no client, and does the book's work only if the book is
+// Append copies messages, before they are published. It passes over a sequence that it has had.
+// It waits for no client, and does the book's work only if the book is
 // maxBacklogBytes behind retention. One goroutine at a time may call it.
 func (l *Log) Append(batch []transport.Message) {
 	l.mu.Lock()

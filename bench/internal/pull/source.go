@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/url"
 	"strconv"
 
@@ -13,18 +14,22 @@ import (
 
 // Source is the catchup.Source that asks every worker's server over HTTP.
 type Source struct {
+	network      Network
 	scenario     *scenarios.Scenario
 	publisherIDs []string
 	workers      []*Client // those that publish; publishers are dealt to them in turn
 }
 
-// NewSource makes a source from the URLs of the workers that publish, by index. It connects only when asked.
-func NewSource(network Network, s *scenarios.Scenario, publisherIDs, urls []string) *Source {
-	source := &Source{scenario: s, publisherIDs: publisherIDs}
+// NewSource makes a source that does not know its workers yet.
+func NewSource(network Network, s *scenarios.Scenario, publisherIDs []string) *Source {
+	return &Source{network: network, scenario: s, publisherIDs: publisherIDs}
+}
+
+// Locate gives the URLs of the workers that publish, by index. They are connected to only when asked.
+func (s *Source) Locate(urls []string) {
 	for _, address := range urls {
-		source.workers = append(source.workers, NewClient(network, address))
+		s.workers = append(s.workers, NewClient(s.network, address))
 	}
-	return source
 }
 
 func (s *Source) workerOf(publisher int) *Client { return s.workers[publisher%len(s.workers)] }
@@ -47,19 +52,34 @@ func (s *Source) Tally(ctx context.Context, slots []int) (*audience.Tally, error
 	}
 	total := audience.NewTally(s.scenario)
 	for _, worker := range s.workers {
-		response, err := worker.get(ctx, worker.baseURL+"/tally?"+query.Encode())
-		if err != nil {
-			return nil, err
-		}
 		var part audience.Tally
-		err = json.NewDecoder(response.Body).Decode(&part)
-		_ = response.Body.Close()
-		if err != nil {
-			return nil, fmt.Errorf("reading the tally of %s: %w", worker.baseURL, err)
+		if err := worker.ask(ctx, "/tally?"+query.Encode(), &part); err != nil {
+			return nil, err
 		}
 		total.Merge(&part)
 	}
 	return &total, nil
+}
+
+// Ask sends a GET to the worker of a publisher, and decodes the JSON that it answers.
+func (s *Source) Ask(ctx context.Context, publisher int, path string, answer any) error {
+	return s.workerOf(publisher).ask(ctx, path, answer)
+}
+
+func (c *Client) ask(ctx context.Context, path string, answer any) error {
+	response, err := c.get(ctx, c.baseURL+path)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil {
+		err = json.Unmarshal(body, answer)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the answer of %s: %w", c.baseURL, err)
+	}
+	return nil
 }
 
 // Close closes the idle connections.

@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tickstorm/tickstorm/bench/internal/audience"
-	"github.com/tickstorm/tickstorm/bench/internal/clock"
 	"github.com/tickstorm/tickstorm/bench/internal/ledger"
 	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
@@ -17,6 +16,9 @@ type consumer struct {
 	group     *group
 	index     int // among the worker's consumers
 	keepsBook bool
+	// needsHeaders says that it decodes every delivery, to apply it or to filter it.
+	needsHeaders      bool
+	seesEverySequence bool
 
 	// These are for the goroutines that wait on it.
 	received, onlyFetched, probes atomic.Int64
@@ -36,13 +38,11 @@ type consumer struct {
 	held       heldMessages
 	book       results.Book
 
-	busyNs, lastDoneNs int64
-
-	// These are set between begin and end.
-	work    *workspace
-	figures *groupFigures
-	window  clock.Span
-	beganNs int64
+	corrupt, suspects int64
+	// missingAfterStall counts the messages in gaps that tickstorm's own stalls may have caused.
+	missingAfterStall int64
+	sentLateNs        int64  // when the last message was sent that its publisher had stalled over
+	gapNotedAt        uint64 // the sequence that ended the last gap
 }
 
 type refilter struct{ add, remove []string }
@@ -52,53 +52,70 @@ func newConsumer(shared *common, g *group, index int, interest audience.Interest
 		common: shared, group: g, index: index, keepsBook: keepsBook, interest: interest,
 		ledger: ledger.New(shared.plan.Scenario.Publishers), streams: newStreams(shared.plan, &interest),
 	}
+	c.needsHeaders, c.seesEverySequence = keepsBook || shared.filtersInClient && !interest.Whole(), interest.Whole() && !g.Shared
 	c.caughtUp.L = &c.mu
 	c.joined.Store(!g.JoinsLate())
 	return c
 }
 
-// begin locks the consumer and borrows a workspace.
-func (c *consumer) begin() {
+// borrow takes a workspace, which always comes before the consumer's lock.
+func (c *consumer) borrow() *workspace {
+	w := c.workspaces.borrow(c.index)
+	w.figures, w.window = &w.groups[c.group.Index], c.control.Window.Span()
+	return w
+}
+
+// begin borrows a workspace and locks the consumer.
+func (c *consumer) begin() *workspace {
+	w := c.borrow()
 	c.mu.Lock()
-	c.borrowWorkspace()
-}
-
-// beginLive is begin for live messages, which wait for any catch-up to end.
-func (c *consumer) beginLive() {
-	for c.mu.Lock(); c.catchingUp; {
-		c.caughtUp.Wait()
-	}
-	c.borrowWorkspace()
-}
-
-func (c *consumer) borrowWorkspace() {
-	c.work = c.workspaces.borrow(c.index)
-	c.figures, c.window, c.beganNs = &c.work.groups[c.group.Index], c.control.Window.Span(), c.control.Clock.Now()
+	return w
 }
 
 // end undoes begin, and then sends any changes of filter.
-func (c *consumer) end() {
+func (c *consumer) end(w *workspace) { c.endTimed(w, nil) }
+
+// endTimed is end for a workspace that holds samples. It returns the time that they were done.
+func (c *consumer) endTimed(w *workspace, read *reading) (doneNs int64) {
 	c.received.Store(c.ledger.Received())
 	if c.group.Recover {
 		c.onlyFetched.Store(c.ledger.OnlyFetched())
 	}
 	conn, refilters := c.conn, c.refilters
 	c.refilters = nil
-	c.work.giveBack()
 	c.mu.Unlock()
+	if read != nil {
+		doneNs = c.recordSamples(w, read)
+	}
+	w.giveBack()
 	for _, change := range refilters {
 		// A connection that has failed says so through Receive, and its successor takes the new filters.
 		_ = conn.Refilter(change.add, change.remove)
 	}
+	return doneNs
+}
+
+// awaitCatchUp waits for a catch-up to end, and unlocks the consumer.
+func (c *consumer) awaitCatchUp() {
+	for c.catchingUp {
+		c.caughtUp.Wait()
+	}
+	c.mu.Unlock()
 }
 
 // connected records a new connection, and returns the filters that it should have by now.
-func (c *consumer) connected(conn transport.Subscriber, tookNs int64) []string {
-	c.begin()
-	defer c.end()
-	c.figures.record(connect, tookNs)
+func (c *consumer) connected(conn transport.Subscriber, beganNs int64) []string {
+	w := c.begin()
+	defer c.end(w)
+	c.recordWait(w, connect, beganNs)
 	c.conn = conn
 	return c.interest.Filters()
+}
+
+// recordWait records a stage that ends now.
+func (c *consumer) recordWait(w *workspace, stage stage, fromNs int64) {
+	nowNs := c.control.Clock.Now()
+	w.figures.recordWithOwn(stage, nowNs-fromNs, c.control.Stalls.AsOf(nowNs).OverlapNs(fromNs, nowNs), 1)
 }
 
 // Filters lists what to subscribe to now.
@@ -114,36 +131,4 @@ func (c *consumer) lacking(tally *audience.Tally) int64 {
 		return 0
 	}
 	return max(tally.Expected(&c.interest).Messages-c.before.Messages-c.received.Load(), 0)
-}
-
-// consume handles what one read brought. A recovering consumer stops at a gap to repair it.
-func (c *consumer) consume(batch []transport.Delivery, readNs int64) {
-	c.beginLive()
-	sizeBytes := 0
-	for i := range batch {
-		sizeBytes += len(batch[i].Payload)
-		if gap := c.receive(&batch[i], readNs, c.group.Recover); gap != nil {
-			publisher, after := gap.publisher, gap.Applied.Sequence
-			c.noteBusy(readNs, 0)
-			c.end()
-			c.repair(publisher, after)
-			c.beginLive()
-			c.receive(&batch[i], readNs, false)
-		}
-	}
-	c.noteBusy(readNs, sizeBytes)
-	c.end()
-}
-
-// backlogBytes in one read mean that the read did not wait, so its time is work too.
-const backlogBytes = 32 << 10
-
-func (c *consumer) noteBusy(readNs int64, sizeBytes int) {
-	fromNs, doneNs := c.beganNs, c.control.Clock.Now()
-	c.work.busyNs += c.window.OverlapNs(fromNs, doneNs)
-	if sizeBytes >= backlogBytes {
-		fromNs -= min(max(readNs-c.lastDoneNs, 0), doneNs-fromNs)
-	}
-	c.busyNs += c.window.OverlapNs(fromNs, doneNs)
-	c.lastDoneNs = doneNs
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
 	"github.com/tickstorm/tickstorm/bench/internal/control"
+	"github.com/tickstorm/tickstorm/bench/internal/history"
 	"github.com/tickstorm/tickstorm/bench/internal/plan"
 	"github.com/tickstorm/tickstorm/bench/internal/send"
 	"github.com/tickstorm/tickstorm/bench/internal/testkit/wire"
@@ -39,7 +40,7 @@ func newRig(t *testing.T, source string, keep func(payload []byte) bool) *rig {
 		for _, message := range batch {
 			if r.sent++; keep(message.Payload) {
 				deliveries[0] = transport.Delivery{Topic: message.Topic, Payload: message.Payload}
-				r.consumers[0].consume(deliveries, r.control.Clock.Now())
+				r.groups[0].subscribers[0].handle(deliveries)
 			}
 		}
 	}}
@@ -47,6 +48,7 @@ func newRig(t *testing.T, source string, keep func(payload []byte) bool) *rig {
 	must(err)
 	p, err := plan.New(plan.Settings{Scenario: s, Source: plan.Simulator{}, Worker: plan.Alone(), Endpoints: plan.Endpoints{Target: wire.URL, Transports: w.Schemes()}})
 	must(err)
+	p.Limits.HistoryBytes = 1 << 18 // so that it is soon full, as in a long run
 	routes, err := p.PlannedRoutes(p.Worker.RunID)
 	must(err)
 	feeds, err := send.OpenFeeds(p, time.Now())
@@ -56,7 +58,7 @@ func newRig(t *testing.T, source string, keep func(payload []byte) bool) *rig {
 	r.sender, err = send.New(p, feeds, routes.Publish, c)
 	must(err)
 	must(r.sender.Connect(t.Context()))
-	r.feed, r.Subscribers = feeds.Own[0], New(p, Feed{PublisherIDs: feeds.PublisherIDs, Proves: true}, routes, c)
+	r.feed, r.Subscribers = feeds.Own[0], New(p, Feed{PublisherIDs: feeds.PublisherIDs, Proves: true, Originals: &history.Finder{Own: r.sender.KeepHistory()}}, routes, c)
 	c.Window.Open(c.Clock.Now(), 0, s.Duration)
 	return r
 }

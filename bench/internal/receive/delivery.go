@@ -7,97 +7,214 @@ import (
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
 
-// applySampling spreads the cost of the extra clock reading that receiveWait and apply need.
-const applySampling = 7
+const (
+	// chunkMessages share one turn of the locks and one reading of the clock, taken after the last of them.
+	chunkMessages = 16
+	// applySampling spreads the cost of the extra clock readings that receiveWait and apply need.
+	applySampling = 7
+)
 
-// receive accounts for one delivery. If it may repair and finds a gap, it returns the stream and
-// leaves the delivery to be presented again.
-func (c *consumer) receive(delivery *transport.Delivery, readNs int64, mayRepair bool) (gap *stream) {
-	w, counts := c.work, &c.figures.messages
-	var beganNs int64
-	if w.untilSampled--; w.untilSampled < 0 {
-		w.untilSampled, beganNs = applySampling-1, c.control.Clock.Now()
+// message is all that counting and timing need of a payload. It fills one cache line.
+type message struct {
+	hash, stream      uint64
+	sequence, counter uint64
+	dueNs, sentNs     int64 // sentNs is the send lag
+	ageNs             int64
+	waitUs            uint32 // the part of the send lag that was the broker's push-back
+	kind              kind
+	last              bool
+}
+
+type kind uint8
+
+const (
+	unreadable kind = iota
+	foreign
+	probe
+	heartbeat
+	price
+	document
+)
+
+func (m *message) ownSendLagNs() int64 { return m.sentNs - 1000*int64(m.waitUs) }
+
+func (m *message) forLedger(publisher int) ledger.Message {
+	return ledger.Message{Sequence: m.sequence, Counter: m.counter, DueNs: m.dueNs, Publisher: publisher}
+}
+
+// decode reads a payload's envelope into a message, and leaves the decoder ready to apply it.
+func (c *common) decode(w *workspace, payload []byte, m *message) *book.Header {
+	header, err := w.decoder.Decode(payload)
+	if err != nil {
+		m.kind = unreadable
+		return nil
 	}
-	header, err := w.decoder.Decode(delivery.Payload)
+	*m = message{
+		stream: header.Stream, sequence: header.Sequence, counter: header.Counter, dueNs: header.DueUnixNs, sentNs: max(header.SentNs, 0),
+		ageNs: header.AgeNs, waitUs: uint32(header.WaitNs / 1000), kind: document, last: header.Last,
+	}
 	switch {
-	case err != nil:
-		counts.Corrupt++
-		return nil
 	case string(header.Run) != c.plan.Worker.RunID:
-		c.receiveForeign(header)
-		return nil
-	case c.filtersInClient && !c.interest.Whole() && !c.wants(delivery.Topic, header):
-		return nil
-	case header.Counter == 0 || header.SentNs < 0:
-		c.receiveProbe(header)
+		m.kind = foreign
+	case header.Counter == 0:
+		m.kind = probe
+	case header.Object == openbook.ObjectOdds:
+		m.kind = price
+	case header.Action == openbook.Heartbeat:
+		m.kind = heartbeat
+	}
+	return header
+}
+
+// consume handles what one read brought, and returns when it last went to work and when it was done.
+func (c *consumer) consume(batch []transport.Delivery, read reading) (fromNs, doneNs int64) {
+	var hashes [chunkMessages]uint64
+	for len(batch) > 0 {
+		count := min(len(batch), chunkMessages)
+		doneNs = c.consumeChunk(c.verify(batch[:count], &hashes), &hashes, &read)
+		batch = batch[count:]
+	}
+	return read.workFromNs, doneNs
+}
+
+// consumeChunk holds the consumer's lock only for the ledger and the book, so that the members of
+// a shared group can work at once. A recovering consumer stops at a gap to repair it.
+func (c *consumer) consumeChunk(deliveries []transport.Delivery, hashes *[chunkMessages]uint64, read *reading) (doneNs int64) {
+	for next, repaired := 0, -1; ; {
+		w := c.borrow()
+		if !c.needsHeaders {
+			for i := next; i < len(deliveries); i++ {
+				c.recall(w, hashes[i], deliveries[i].Payload, &w.chunk[i])
+			}
+		}
+		if c.mu.Lock(); c.catchingUp {
+			w.giveBack()
+			c.awaitCatchUp()
+			read.workFromNs = c.control.Clock.Now()
+			continue
+		}
+		var gap *stream
+		for ; next < len(deliveries); next++ {
+			if gap = c.receive(w, &deliveries[next], &w.chunk[next], read, c.group.Recover && next != repaired); gap != nil {
+				break
+			}
+		}
+		if gap == nil {
+			return c.endTimed(w, read)
+		}
+		publisher, after := gap.publisher, gap.Applied.Sequence
+		c.endTimed(w, read)
+		c.repair(publisher, after)
+		repaired, read.workFromNs = next, c.control.Clock.Now()
+	}
+}
+
+// recall fills in a message from the last time that this core saw the same bytes, and decodes it
+// only if it has not. Copies for many subscribers thus cost a hash each.
+func (c *common) recall(w *workspace, hash uint64, payload []byte, m *message) {
+	known := &w.decoded[hash&uint64(len(w.decoded)-1)]
+	if known.hash != hash {
+		c.decode(w, payload, known)
+		known.hash = hash
+	}
+	*m = *known
+}
+
+// receive accounts for one verified delivery. If it may repair and finds a gap, it returns the
+// stream and leaves the delivery to be presented again.
+func (c *consumer) receive(w *workspace, delivery *transport.Delivery, m *message, read *reading, mayRepair bool) (gap *stream) {
+	counts := &w.figures.messages
+	var header *book.Header
+	var beganNs int64
+	if c.needsHeaders {
+		if w.untilSampled--; w.untilSampled < 0 && c.keepsBook {
+			w.untilSampled, beganNs = applySampling-1, c.control.Clock.Now()
+		}
+		if header = c.decode(w, delivery.Payload, m); m.kind > foreign && !c.wants(delivery.Topic, header) {
+			return nil
+		}
+	}
+	if m.kind < heartbeat {
+		c.receiveOther(w, delivery.Payload, m)
 		return nil
 	}
-	s, m := c.streamOf(header)
+	s := c.streams.byKey[m.stream]
 	if s == nil {
-		counts.Duplicated++
-		return nil
+		if header == nil {
+			header = c.decode(w, delivery.Payload, m)
+		}
+		if s = c.open(m, header); s == nil {
+			counts.Duplicated++
+			return nil
+		}
 	}
-	arrival := c.ledger.Classify(&s.Stream, &m)
-	if arrival.Kind == ledger.BeforeJoining {
+	entry := m.forLedger(s.publisher)
+	arrival := c.ledger.Classify(&s.Stream, &entry)
+	switch arrival.Kind {
+	case ledger.InOrder:
+		c.noteGapAfterStall(s, m, arrival, read)
+	case ledger.BeforeJoining:
+		return nil
+	case ledger.Duplicate:
+		if !c.isCopyForAnotherFilter(s, m, delivery.Topic) {
+			counts.Duplicated++
+		}
 		return nil
 	}
 	if arrival.AfterGap && mayRepair {
 		return s
 	}
-	hold := arrival.AfterGap && !c.ordered && c.held.hasRoom(s)
-	if arrival.Kind == ledger.Duplicate || arrival.Fetched || hold {
-		err = w.decoder.Validate()
-	} else {
-		err = c.apply(s, &m, header)
-	}
-	switch {
-	case err != nil:
-		counts.Corrupt++
-		return nil
-	case arrival.Kind == ledger.Duplicate:
-		counts.Duplicated++
-		return nil
-	case arrival.Kind == ledger.Reordered && !c.group.Shared:
+	if arrival.Kind == ledger.Reordered && !c.group.Shared {
 		counts.Reordered++
 	}
-	c.ledger.Deliver(&s.Stream, &m, arrival)
+	c.ledger.Deliver(&s.Stream, &entry, arrival)
 	counts.Delivered++
-	if hold {
-		c.held.add(s, m, delivery.Payload, readNs)
+	switch {
+	case arrival.Fetched:
+		w.samples = append(w.samples, sample{message: *m, readNs: read.readNs, path: fetchedEarlier})
+		return nil
+	case arrival.AfterGap && !c.ordered && c.held.hasRoom(s):
+		c.held.add(s, *m, delivery.Payload, read.readNs)
 		return nil
 	}
-	c.time(header, readNs, beganNs)
+	c.apply(w, s, m, header)
+	w.samples = append(w.samples, sample{message: *m, readNs: read.readNs})
+	if beganNs != 0 && w.window.Holds(m.dueNs) {
+		w.figures.record(receiveWait, beganNs-read.readNs, 1)
+		w.figures.record(apply, c.control.Clock.Now()-beganNs, 1)
+	}
 	if len(s.held) > 0 {
-		c.release(s, false)
+		c.release(w, s, false)
 	}
 	return nil
 }
 
-func (c *consumer) receiveForeign(header *book.Header) {
-	c.figures.messages.Foreign++
-	if _, ours := c.publisherIndex[header.PublisherKey]; ours && len(header.Run) == 0 && isProbe(header) {
-		c.probeStripped.Store(true)
+func (c *consumer) receiveOther(w *workspace, payload []byte, m *message) {
+	switch counts := &w.figures.messages; {
+	case m.kind == foreign:
+		counts.Foreign++
+	case m.kind == unreadable:
+		counts.Corrupt++
+		c.corrupt++
+	case c.recordProbe(c.publisherIndex[c.decode(w, payload, m).PublisherKey], true):
+		counts.Delivered++
 	}
 }
 
-func isProbe(header *book.Header) bool {
-	return header.Sequence == 0 && header.Action == openbook.Heartbeat
-}
-
-// receiveProbe takes a message that lacks a counter or a send time, as only the probe may.
-func (c *consumer) receiveProbe(header *book.Header) {
-	switch {
-	case !isProbe(header) || c.work.decoder.Validate() != nil:
-		c.figures.messages.Corrupt++
-	case header.SentNs < 0:
-		c.probeStripped.Store(true)
-	case !c.group.JoinsLate() && c.ledger.Probe(c.publisherIndex[header.PublisherKey]):
-		c.figures.messages.Delivered++
+// recordProbe reports whether a probe is the first from its publisher. Late joiners are owed none.
+func (c *consumer) recordProbe(publisher int, intact bool) bool {
+	first := !c.group.JoinsLate() && c.ledger.Probe(publisher, intact)
+	if first {
 		c.probes.Add(1)
 	}
+	return first
 }
 
+// wants is the filter for transports that leave filtering to the client.
 func (c *consumer) wants(topic []byte, header *book.Header) bool {
+	if !c.filtersInClient || c.interest.Whole() {
+		return true
+	}
 	if len(topic) == 0 {
 		topic = []byte(header.Topic())
 	}
@@ -105,4 +222,13 @@ func (c *consumer) wants(topic []byte, header *book.Header) bool {
 		return c.interest.Wants(topic, nil)
 	}
 	return c.interest.Wants(topic, header.ID)
+}
+
+// isCopyForAnotherFilter allows a message to come once for each filter that matches it, as MQTT and NATS may send it.
+func (c *consumer) isCopyForAnotherFilter(s *stream, m *message, topic []byte) bool {
+	if s.copied != m.counter {
+		s.copied, s.copies = m.counter, 1
+	}
+	s.copies++
+	return s.copies <= c.interest.Matching(topic)
 }

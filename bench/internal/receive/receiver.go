@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/internal/catchup"
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
 	"github.com/tickstorm/tickstorm/bench/internal/control"
+	"github.com/tickstorm/tickstorm/bench/internal/history"
 	"github.com/tickstorm/tickstorm/bench/internal/plan"
 	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/scenarios"
@@ -22,6 +24,7 @@ import (
 type Feed struct {
 	PublisherIDs []string
 	Proves       bool // fixtures carry digests to check books against
+	Originals    *history.Finder
 }
 
 // Subscribers is all of a worker's subscribers. One goroutine takes it through the steps of a run.
@@ -33,18 +36,19 @@ type Subscribers struct {
 	joining   atomic.Int64 // late subscribers that have yet to join
 }
 
-// common is what every consumer needs. Only probeStripped changes once messages flow.
+// common is what every consumer needs. Only the last two fields change once messages flow.
 type common struct {
 	plan       *plan.Plan
 	control    *control.Control
 	route      *plan.Route
 	pullSide   *catchup.Queue
+	originals  *history.Finder
 	workspaces workspaces
 
-	publisherIndex           map[uint64]int // by the hash of the id
-	ordered, filtersInClient bool
-	ticksHaveAge, proves     bool
-	probeStripped            atomic.Bool
+	publisherIndex               map[uint64]int // by the hash of the id
+	ordered, filtersInClient     bool
+	ticksHaveAge, proves         bool
+	probeStripped, pathReencodes atomic.Bool
 }
 
 // group is this worker's part of one of the scenario's subscriber groups.
@@ -54,12 +58,18 @@ type group struct {
 	subscribers []*subscriber
 	gapless     bool // its members see every message of each fixture that they see
 	disconnects atomic.Int64
+
+	describing   sync.Once
+	firstCorrupt *results.Corruption
 }
+
+// rememberedMessages is about as far as subscribers drift apart when their sockets are full.
+const rememberedMessages = 1 << 15
 
 // New makes the subscribers that a plan deals to this worker, without connecting.
 func New(p *plan.Plan, feed Feed, routes plan.Routes, c *control.Control) *Subscribers {
 	s := &Subscribers{common: &common{
-		plan: p, control: c, route: routes.Subscribe, publisherIndex: map[uint64]int{},
+		plan: p, control: c, route: routes.Subscribe, originals: feed.Originals, publisherIndex: map[uint64]int{},
 		ordered: routes.Ordered(), filtersInClient: routes.Subscribe.Describe().FiltersInClient,
 		ticksHaveAge: p.Scenario.Pace() == scenarios.ByMatches, proves: feed.Proves,
 	}}
@@ -80,8 +90,21 @@ func New(p *plan.Plan, feed Feed, routes plan.Routes, c *control.Control) *Subsc
 		}
 		s.groups = append(s.groups, g)
 	}
-	for range min(len(s.consumers), runtime.GOMAXPROCS(0)) {
-		s.workspaces = append(s.workspaces, newWorkspace(p, c.Clock))
+	connections, sharing := 0, 0
+	for _, g := range s.groups {
+		connections += len(g.subscribers)
+	}
+	for _, c := range s.consumers {
+		if !c.needsHeaders {
+			sharing++
+		}
+	}
+	remembered := 1
+	if sharing > 1 {
+		remembered = rememberedMessages
+	}
+	for range min(connections, runtime.GOMAXPROCS(0)) {
+		s.workspaces = append(s.workspaces, newWorkspace(p, c.Clock, remembered))
 	}
 	return s
 }
@@ -176,7 +199,7 @@ func (s *Subscribers) watchForSilence() {
 				s.control.Go(func() { c.catchUpWithAll(false) })
 			}
 			if !s.ordered {
-				c.releaseOverdue(nowNs - int64(maxHeldWait))
+				c.releaseOverdue(nowNs-int64(maxHeldWait), delivered)
 			}
 		}
 	}

@@ -2,11 +2,12 @@ package receive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tickstorm/tickstorm/bench/book"
 	"github.com/tickstorm/tickstorm/bench/internal/catchup"
-	"github.com/tickstorm/tickstorm/bench/internal/ledger"
+	"github.com/tickstorm/tickstorm/bench/internal/clock"
 	"github.com/tickstorm/tickstorm/results"
 )
 
@@ -48,7 +49,7 @@ func (c *consumer) catchUpWithAll(thorough bool) {
 }
 
 func (c *consumer) catchUp(publisher int, after uint64) {
-	r := newRefetch(c)
+	r := newRefetch(c, true)
 	err := c.pullSide.Do(c.control.Running, func(ctx context.Context, source catchup.Source) error {
 		return catchup.After(ctx, source, r, publisher, max(after, c.ledger.Confirmed(publisher)))
 	})
@@ -56,11 +57,11 @@ func (c *consumer) catchUp(publisher int, after uint64) {
 		c.control.Abort(results.Fault{Kind: results.PullSideFailed, Group: c.group.Name}, fmt.Errorf("a subscriber of group %q could not catch up: %w", c.group.Name, err))
 		return
 	}
-	c.begin()
-	defer c.end()
+	w := c.begin()
+	defer c.end(w)
 	for s, sinceNs := range r.wrongSinceNs {
 		if s.fixture {
-			c.figures.record(recovery, c.beganNs-sinceNs)
+			c.recordWait(w, recovery, sinceNs)
 		}
 	}
 }
@@ -96,7 +97,7 @@ func (c *consumer) startFromNow() error {
 		c.before = tally.Expected(&c.interest)
 		c.ledger.JoinAt(tally.Sequences)
 		for publisher := 0; publisher < c.plan.Scenario.Publishers && err == nil && (c.keepsBook || c.group.Recover); publisher++ {
-			err = catchup.FromSnapshot(ctx, source, newRefetch(c), publisher)
+			err = catchup.FromSnapshot(ctx, source, newRefetch(c, false), publisher)
 		}
 		return err
 	})
@@ -104,31 +105,38 @@ func (c *consumer) startFromNow() error {
 	return err
 }
 
-// refetch is a consumer during one catch-up. What it fetches goes into the book, and never counts
-// as delivered by the broker.
+// refetch is a consumer during one catch-up. What it fetches goes into the book and into the
+// latency that a customer would see, and never counts as delivered by the broker.
 type refetch struct {
 	*consumer
+	hadJoined    bool              // so it missed whatever a snapshot brings
 	wrongSinceNs map[*stream]int64 // the due time of each stream's first missed message
 	rebuilt      map[*stream]bool  // by the snapshot that is being read
 }
 
-func newRefetch(c *consumer) *refetch {
-	return &refetch{consumer: c, wrongSinceNs: map[*stream]int64{}, rebuilt: map[*stream]bool{}}
+func newRefetch(c *consumer, hadJoined bool) *refetch {
+	return &refetch{consumer: c, hadJoined: hadJoined, wrongSinceNs: map[*stream]int64{}, rebuilt: map[*stream]bool{}}
 }
 
-// decode passes on a fetched message whose stream is open.
-func (r *refetch) decode(payload []byte, use func(*stream, *ledger.Message, *book.Header) error) error {
-	r.begin()
-	defer r.end()
-	decoder := r.work.decoder
-	header, err := decoder.Decode(payload)
-	if err == nil && header.Counter != 0 {
-		if s, m := r.streamOf(header); s != nil && !s.closed {
-			err = use(s, &m, header)
-		}
+var errUnreadable = errors.New("the pull side sent something that is no message of this run")
+
+// take passes on a fetched message whose stream is open, with the time that it came.
+func (r *refetch) take(payload []byte, use func(w *workspace, s *stream, m *message, header *book.Header, nowNs int64)) error {
+	w, nowNs := r.begin(), r.control.Clock.Now()
+	defer r.endTimed(w, &reading{workFromNs: nowNs})
+	var m message
+	header := r.decode(w, payload, &m)
+	if m.kind < probe {
+		return errUnreadable
 	}
-	decoder.PatchNs = decoder.PatchNs[:0]
-	return err
+	s := r.streams.byKey[m.stream]
+	if s == nil && m.kind != probe {
+		s = r.open(&m, header)
+	}
+	if s != nil && !s.closed && m.kind != probe {
+		use(w, s, &m, header, nowNs)
+	}
+	return nil
 }
 
 func (r *refetch) noteWrong(s *stream, sinceNs int64) {
@@ -138,46 +146,54 @@ func (r *refetch) noteWrong(s *stream, sinceNs int64) {
 }
 
 func (r *refetch) ApplyChange(payload []byte) error {
-	return r.decode(payload, func(s *stream, m *ledger.Message, header *book.Header) error {
-		if !r.ledger.Fetch(&s.Stream, m) {
-			return nil
+	return r.take(payload, func(w *workspace, s *stream, m *message, header *book.Header, nowNs int64) {
+		entry := m.forLedger(s.publisher)
+		if needed, expected := r.ledger.Fetch(&s.Stream, &entry); needed {
+			r.noteWrong(s, m.dueNs)
+			if r.apply(w, s, m, header); expected {
+				w.samples = append(w.samples, sample{message: *m, readNs: nowNs, path: refetched})
+			}
 		}
-		r.noteWrong(s, m.DueNs)
-		return r.apply(s, m, header)
 	})
 }
 
 func (r *refetch) EndChanges(publisher int, after, through uint64) {
-	r.begin()
-	defer r.end()
+	defer r.end(r.begin())
 	r.ledger.Confirm(publisher, after, through)
 }
 
 func (r *refetch) ApplySnapshot(payload []byte) error {
-	return r.decode(payload, func(s *stream, m *ledger.Message, header *book.Header) error {
-		if !r.rebuilt[s] {
+	return r.take(payload, func(w *workspace, s *stream, m *message, header *book.Header, nowNs int64) {
+		if entry := m.forLedger(s.publisher); !r.rebuilt[s] {
 			r.rebuilt[s] = true
-			if newestNs := r.ledger.Newest(m.Publisher).DueNs; m.Counter > s.Applied.Counter && newestNs != 0 {
+			if newestNs := r.ledger.Newest(entry.Publisher).DueNs; r.hadJoined && m.counter > s.Applied.Counter && newestNs != 0 {
 				r.noteWrong(s, newestNs)
+				sampleMissed(w, s, int64(m.counter-s.Applied.Counter), clock.Span{StartNs: newestNs, EndNs: nowNs})
 			}
-			if s.Rebuild(m); s.state != nil {
+			if s.Rebuild(&entry); s.state != nil {
 				*s.state = book.State{}
 			}
 		}
-		if s.state == nil {
-			return nil
-		}
-		err := r.work.decoder.Apply(s.state)
-		if err == nil {
+		if s.state != nil {
+			_ = w.decoder.Apply(s.state) // a failure shows in the digest
+			w.decoder.PatchNs = w.decoder.PatchNs[:0]
 			s.checkDigest(header)
 		}
-		return err
 	})
 }
 
+// sampleMissed stands in for the messages of a fixture that a snapshot has folded away. Their due
+// times are unknown, so they are spread evenly from the start of the time away.
+func sampleMissed(w *workspace, s *stream, missed int64, away clock.Span) {
+	steps := min(missed, 64)
+	for step := int64(0); step < steps && s.fixture && s.Gapless; step++ {
+		m := message{kind: price, dueNs: away.StartNs + away.LengthNs()/steps*step}
+		w.samples = append(w.samples, sample{message: m, readNs: away.EndNs, count: missed*(step+1)/steps - missed*step/steps - 1, path: refetched})
+	}
+}
+
 func (r *refetch) EndSnapshot(publisher int, through uint64) {
-	r.begin()
-	defer r.end()
+	defer r.end(r.begin())
 	for _, s := range r.streams.openFixtures() {
 		switch {
 		case s.publisher != publisher || r.rebuilt[s]:

@@ -27,31 +27,35 @@ func (s *Subscribers) Report(result *results.Result, sent Sent) {
 		result.Book.Add(group.Book)
 		if g.InHeadline {
 			result.Latency.Merge(group.Latency)
+			result.LessOwn.Merge(group.LessOwn)
 		}
 	}
 	if s.plan.Scenario.SubscriberCount() == 0 {
 		result.Book.Unchecked = results.NoSubscribers
 	}
-	var delivered, lastAppliedNs, busyNs int64
+	var delivered, arrived, lastAppliedNs, busyNs int64
 	for _, w := range s.workspaces {
 		lastAppliedNs, busyNs = max(lastAppliedNs, w.lastAppliedNs), busyNs+w.busyNs
 		for second, counts := range w.counts {
-			delivered += counts.delivered
+			delivered, arrived = delivered+counts.delivered, arrived+counts.arrived
 			clock.At(&result.Series, second).Add(results.Second{Delivered: counts.delivered, Arrived: counts.arrived})
 		}
 	}
 	result.Rate.Delivered = window.PerSecond(delivered, lastAppliedNs)
+	if sent.Unfinished { // the window was spent on a backlog, so few of its own messages were sent
+		result.Rate.Delivered = max(result.Rate.Delivered, window.PerSecond(arrived, 0))
+	}
 	result.Generator.SubscriberShare = float64(busyNs) / float64(max(window.LengthNs(), 1)) / float64(runtime.GOMAXPROCS(0))
 }
 
 func (s *Subscribers) groupResult(g *group, sent Sent, window clock.Span) results.Group {
 	group := results.Group{
 		Name: g.Name, Subscribers: len(g.subscribers), Thresholds: g.Thresholds,
-		Scripted: g.Scripted(), Recovers: g.Recover, Disconnects: g.disconnects.Load(),
+		Scripted: g.Scripted(), Recovers: g.Recover, Disconnects: g.disconnects.Load(), FirstCorrupt: g.firstCorrupt,
 	}
 	followedTooLate := false
 	for _, c := range g.consumers {
-		c.releaseOverdue(clock.Never)
+		c.releaseOverdue(clock.Never, heldToTheEnd)
 		messages := c.settle(sent)
 		if messages.Lost < 0 {
 			s.control.Record(results.Fault{Kind: results.SurplusDeliveries, Group: g.Name, Count: -messages.Lost})
@@ -59,7 +63,15 @@ func (s *Subscribers) groupResult(g *group, sent Sent, window clock.Span) result
 		followedTooLate = followedTooLate || c.streams.followedTooLate && messages.Lost > 0
 		group.Messages.Add(messages)
 		group.Book.Add(c.book)
-		group.BusiestShare = max(group.BusiestShare, float64(c.busyNs)/float64(max(window.LengthNs(), 1)))
+		group.LostAfterStall += c.lostAfterStall(messages.Lost)
+	}
+	var lastHeardNs int64
+	for _, each := range g.subscribers {
+		group.BusiestShare = max(group.BusiestShare, float64(each.busy.totalNs)/float64(max(window.LengthNs(), 1)))
+		lastHeardNs = max(lastHeardNs, each.busy.latest.EndNs)
+	}
+	if len(g.subscribers) > 0 {
+		group.SilentNs = window.OverlapNs(lastHeardNs, window.EndNs)
 	}
 	if followedTooLate {
 		s.control.Record(results.Fault{Kind: results.FollowedTooLate, Group: g.Name})
@@ -67,11 +79,8 @@ func (s *Subscribers) groupResult(g *group, sent Sent, window clock.Span) result
 	for _, w := range s.workspaces {
 		figures := &w.groups[g.Index]
 		group.Messages.Add(figures.messages)
-		for stage, recorder := range figures.stages {
-			if recorder != nil {
-				group.Latency.Add(stageNames[stage], recorder.Histogram())
-			}
-		}
+		group.Latency.Merge(histograms(&figures.stages))
+		group.LessOwn.Merge(histograms(&figures.lessOwn))
 	}
 	switch {
 	case g.Shared:
@@ -86,6 +95,15 @@ func (s *Subscribers) groupResult(g *group, sent Sent, window clock.Span) result
 	return group
 }
 
+// lostAfterStall is how much of a consumer's loss lies next to a stall of tickstorm's own.
+func (c *consumer) lostAfterStall(lost int64) int64 {
+	// A consumer that does not see whole streams cannot place its loss, so any long stall may be the cause.
+	if longest := c.control.Stalls.Longest(); !c.group.gapless && len(longest) > 0 && longest[0].LengthNs() >= 5*int64(lossStall) {
+		return max(lost, 0)
+	}
+	return max(min(c.missingAfterStall, lost), 0)
+}
+
 // settle closes a consumer's account: what it should have had, and how its books ended.
 func (c *consumer) settle(sent Sent) (messages results.Ledger) {
 	if !c.joined.Load() {
@@ -97,6 +115,8 @@ func (c *consumer) settle(sent Sent) (messages results.Ledger) {
 	if sent.Partial && messages.Lost < 0 {
 		messages.Expected, messages.Lost = messages.Expected-messages.Lost, 0
 	}
+	messages.Corrupt = max(min(c.suspects, messages.Lost-c.corrupt), 0)
+	messages.Foreign = -messages.Corrupt
 	// A snapshot stands in for messages without naming them, so it is judged by how far it reached.
 	caughtUp := c.ledger.UsedSnapshot() && (c.lacking(sent.Tally) == 0 || c.ledger.HasConfirmed(sent.Tally.Sequences))
 	if caughtUp && c.group.Recover {

@@ -21,6 +21,8 @@ type stream struct {
 	// followedNs is when a follower, on meeting this fixture, subscribed to its successor.
 	followedNs int64
 	held       []heldMessage
+	copied     uint64 // the last counter that came again, and how often it has come
+	copies     int
 
 	key       uint64
 	publisher int
@@ -51,21 +53,17 @@ func (all *streams) openFixtures() []*stream {
 	return slices.DeleteFunc(slices.Collect(maps.Values(all.byKey)), func(s *stream) bool { return s.closed || !s.fixture })
 }
 
-// streamOf finds or starts a message's stream. The stream is nil if it has been forgotten.
-func (c *consumer) streamOf(header *book.Header) (*stream, ledger.Message) {
-	m := ledger.Message{Sequence: header.Sequence, Counter: header.Counter, DueNs: header.DueUnixNs}
-	if s := c.streams.byKey[header.Stream]; s != nil {
-		m.Publisher = s.publisher
-		return s, m
-	}
-	if m.Publisher = c.publisherIndex[header.PublisherKey]; c.ledger.IsForgotten(&m) {
-		return nil, m
+// open starts a message's stream, or gives nil if it belongs to one that has been forgotten.
+func (c *consumer) open(m *message, header *book.Header) *stream {
+	publisher := c.publisherIndex[header.PublisherKey]
+	if entry := m.forLedger(publisher); c.ledger.IsForgotten(&entry) {
+		return nil
 	}
 	if len(c.streams.byKey)-len(c.streams.closed) >= c.streams.maxOpen {
 		c.closeStalest()
 	}
 	scope := header.Object.Scope()
-	s := &stream{key: header.Stream, publisher: m.Publisher, fixture: scope == openbook.FixtureScope}
+	s := &stream{key: header.Stream, publisher: publisher, fixture: scope == openbook.FixtureScope}
 	s.Gapless = c.group.gapless && (scope != openbook.EntityScope || c.interest.Whole())
 	if c.keepsBook {
 		s.state = &book.State{}
@@ -77,28 +75,29 @@ func (c *consumer) streamOf(header *book.Header) (*stream, ledger.Message) {
 			c.refilters, s.followedNs = append(c.refilters, refilter{add, remove}), c.control.Clock.Now()
 		}
 	}
-	return s, m
+	return s
 }
 
-// apply brings the decoded message into the book, and checks the digest if it carries one.
-func (c *consumer) apply(s *stream, m *ledger.Message, header *book.Header) error {
-	var err error
-	if s.state == nil {
-		err = c.work.decoder.Validate()
-	} else {
-		err = c.work.decoder.Apply(s.state)
+// apply brings a message into the ledger and, if the consumer keeps one, into the book. Only the
+// book needs the header, with the workspace's decoder still on that message.
+func (c *consumer) apply(w *workspace, s *stream, m *message, header *book.Header) {
+	entry := m.forLedger(s.publisher)
+	if c.ledger.Apply(&s.Stream, &entry); s.state != nil {
+		// The message is as it was sent, so if it cannot be applied the next digest says so.
+		_ = w.decoder.Apply(s.state)
+		s.checkDigest(header)
+		for _, tookNs := range w.decoder.PatchNs {
+			if w.window.Holds(m.dueNs) {
+				w.figures.record(mergePatch, tookNs, 1)
+			}
+		}
+		w.decoder.PatchNs = w.decoder.PatchNs[:0]
 	}
-	if err != nil {
-		return err
-	}
-	c.ledger.Apply(&s.Stream, m)
-	s.checkDigest(header)
-	if header.Last && !s.closed {
+	if m.last && !s.closed {
 		c.streams.ended++
-		c.streams.followedTooLate = c.streams.followedTooLate || m.DueNs < s.followedNs && !s.WasFetched(m.Counter)
+		c.streams.followedTooLate = c.streams.followedTooLate || m.dueNs < s.followedNs && !s.WasFetched(m.counter)
 		c.conclude(s, true)
 	}
-	return nil
 }
 
 func (s *stream) checkDigest(header *book.Header) {

@@ -23,6 +23,7 @@ type subscriber struct {
 	*consumer
 	member      int
 	slowUntilNs int64
+	busy        busyLog
 
 	connMu  sync.Mutex
 	conn    transport.Subscriber // nil while it is away
@@ -48,7 +49,7 @@ func (s *subscriber) connect(ctx context.Context) error {
 		return fmt.Errorf("connecting and subscribing %s: %w", s, err)
 	}
 	// A catch-up may have moved a follower on while it was connecting.
-	if now := s.connected(conn, s.control.Clock.Now()-beganNs); !slices.Equal(now, subscription.Filters) {
+	if now := s.connected(conn, beganNs); !slices.Equal(now, subscription.Filters) {
 		add := slices.DeleteFunc(now, func(filter string) bool { return slices.Contains(subscription.Filters, filter) })
 		_ = conn.Refilter(add, nil) // a failure shows in Receive
 	}
@@ -95,8 +96,10 @@ func (s *subscriber) reconnect(err error, awayFor *time.Duration) bool {
 		}
 		s.group.disconnects.Add(1)
 	}
-	defer c.BeginOutage(s.group.Name, err)()
-	return clock.Sleep(c.Running, wait) && c.Reconnect(err, s.plan.Limits.Outage, s.connect)
+	endOutage := c.BeginOutage(s.group.Name, err)
+	back := clock.Sleep(c.Running, wait) && c.Reconnect(err, s.plan.Limits.Outage, s.connect)
+	endOutage(back)
+	return back
 }
 
 // joinLate connects during the run, and starts the ledger and the book from there.
@@ -151,7 +154,7 @@ func (s *subscriber) handle(batch []transport.Delivery) {
 	readNs := c.Clock.Now()
 	s.heardNs.Store(readNs)
 	if !g.Scripted() || !c.Window.Opened() {
-		s.consume(batch, readNs)
+		s.work(batch, readNs, readNs)
 		return
 	}
 	for _, pause := range g.Pauses {
@@ -169,7 +172,18 @@ func (s *subscriber) handle(batch []transport.Delivery) {
 		if wait := c.Clock.Until(s.slowUntilNs); wait > 0 {
 			clock.Sleep(c.Loading, wait)
 		}
-		s.consume(batch[:1], readNs)
+		s.work(batch[:1], readNs, c.Clock.Now())
 	}
-	s.consume(batch, readNs)
+	if len(batch) > 0 {
+		s.work(batch, readNs, c.Clock.Now())
+	}
+}
+
+func (s *subscriber) work(batch []transport.Delivery, readNs, fromNs int64) {
+	sizeBytes := 0
+	for i := 0; i < len(batch) && sizeBytes < backlogBytes; i++ {
+		sizeBytes += len(batch[i].Payload)
+	}
+	fromNs, doneNs := s.consume(batch, reading{readNs, fromNs, &s.busy})
+	s.busy.add(clock.Span{StartNs: fromNs, EndNs: doneNs}, sizeBytes, s.control.Window.Span())
 }

@@ -1,43 +1,166 @@
 package receive
 
 import (
-	"github.com/tickstorm/tickstorm/bench/book"
+	"time"
+
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
-	"github.com/tickstorm/tickstorm/synth/openbook"
+	"github.com/tickstorm/tickstorm/bench/internal/ledger"
 )
 
-// time records the stages of a first delivery that has just reached the book. beganNs is the start
-// of decoding, on the messages that are sampled for it.
-func (c *consumer) time(header *book.Header, readNs, beganNs int64) {
-	w, figures, window, dueNs := c.work, c.figures, c.window, header.DueUnixNs
-	doneNs := c.control.Clock.Now()
-	counted := header.Action != openbook.Heartbeat
-	if counted && window.Holds(doneNs) {
-		clock.At(&w.counts, window.Second(doneNs)).arrived++
+// reading is one read of a subscriber's connection.
+type reading struct {
+	readNs int64 // when the read returned
+	// workFromNs is when the subscriber went to work on it, after any scripted wait or catch-up.
+	workFromNs int64
+	busy       *busyLog // nil if the messages did not come through a connection just now
+}
+
+// sample is a message that waits for the reading of the clock that ends its chunk.
+type sample struct {
+	message
+	readNs int64
+	count  int64 // besides the first
+	path   path
+}
+
+// path is how a message reached the book.
+type path uint8
+
+const (
+	delivered      path = iota
+	refetched           // from the pull side: it has a latency, and is no delivery
+	fetchedEarlier      // a delivery of what the pull side had supplied: it has no latency of its own
+	heldToTheEnd        // behind a gap that never closed: it is timed to its arrival, since the rest is teardown
+)
+
+// ownNs is how much of an interval tickstorm kept this reading's messages waiting. A freeze while
+// the subscriber was busy is in both records, so the longer of the two counts.
+func (r *reading) ownNs(stalls *clock.StallView, fromNs, untilNs int64) int64 {
+	ownNs := stalls.OverlapNs(fromNs, untilNs)
+	if r.busy != nil {
+		ownNs = max(ownNs, r.busy.overlapNs(fromNs, untilNs))
 	}
-	patchesNs := w.decoder.PatchNs
-	w.decoder.PatchNs = patchesNs[:0]
-	if !window.Holds(dueNs) {
+	return ownNs
+}
+
+// recordSamples times the waiting samples as done now, taking together those whose times are the same.
+func (c *consumer) recordSamples(w *workspace, read *reading) (doneNs int64) {
+	doneNs = c.control.Clock.Now()
+	stalls := c.control.Stalls.AsOf(doneNs)
+	for i := 0; i < len(w.samples); {
+		s, count := &w.samples[i], int64(0)
+		for ; i < len(w.samples) && w.samples[i].hasTimesOf(s); i++ {
+			count += w.samples[i].count + 1
+		}
+		c.recordSample(w, s, count, read, &stalls, doneNs)
+	}
+	w.samples = w.samples[:0]
+	w.busyNs += w.window.OverlapNs(max(w.freeSinceNs, read.workFromNs), doneNs)
+	w.freeSinceNs = doneNs
+	return doneNs
+}
+
+func (s *sample) hasTimesOf(other *sample) bool {
+	return s.dueNs == other.dueNs && s.sentNs == other.sentNs && s.ageNs == other.ageNs && s.kind == other.kind && s.readNs == other.readNs && s.path == other.path
+}
+
+func (c *consumer) recordSample(w *workspace, s *sample, count int64, read *reading, stalls *clock.StallView, doneNs int64) {
+	figures, window, workFromNs := w.figures, w.window, read.workFromNs
+	if s.path == heldToTheEnd {
+		workFromNs, doneNs = s.readNs, s.readNs
+	}
+	isDelivery := s.kind != heartbeat && s.path != refetched
+	if isDelivery && window.Holds(doneNs) {
+		clock.At(&w.counts, window.Second(doneNs)).arrived += count
+	}
+	if !window.Holds(s.dueNs) {
 		return
 	}
-	figures.record(endToEnd, doneNs-dueNs)
-	figures.record(transit, readNs-dueNs-header.SentNs)
-	if c.ticksHaveAge && header.Object == openbook.ObjectOdds {
-		figures.record(staleness, doneNs-dueNs+header.AgeNs)
+	handedNs, second := s.dueNs+s.sentNs, window.Second(s.dueNs)
+	inTransitOwnNs := read.ownNs(stalls, handedNs, s.readNs)
+	if isDelivery {
+		clock.At(&w.counts, second).delivered += count
+		figures.recordWithOwn(transit, s.readNs-handedNs, inTransitOwnNs, count)
+		if c.group.InHeadline {
+			w.lastAppliedNs = max(w.lastAppliedNs, doneNs)
+		}
 	}
-	if beganNs != 0 && c.keepsBook {
-		figures.record(receiveWait, beganNs-readNs)
-		figures.record(apply, doneNs-beganNs)
+	lateNs := doneNs - s.dueNs
+	ownNs := s.ownSendLagNs() + inTransitOwnNs + doneNs - workFromNs
+	if workFromNs != s.readNs {
+		ownNs += stalls.OverlapNs(s.readNs, workFromNs)
 	}
-	for _, tookNs := range patchesNs {
-		figures.record(mergePatch, tookNs)
+	switch {
+	case s.path == fetchedEarlier:
+	case s.kind == heartbeat:
+		figures.recordWithOwn(heartbeatLatency, lateNs, ownNs, count)
+	default:
+		figures.recordWithOwn(endToEnd, lateNs, ownNs, count)
+		figures.record(own, ownNs, count)
+		if c.ticksHaveAge && s.kind == price {
+			figures.recordWithOwn(staleness, lateNs+s.ageNs, ownNs, count)
+		}
+		if c.group.InHeadline {
+			w.recordInSecond(second, lateNs, count)
+		}
 	}
-	second := window.Second(dueNs)
-	if counted {
-		clock.At(&w.counts, second).delivered++
+}
+
+const (
+	// lossStall is the shortest stall whose burst or backlog is taken to make a broker drop messages.
+	lossStall = 20 * time.Millisecond
+	// stallAftermath is how long a broker may still be dropping messages after such a stall.
+	stallAftermath = 250 * time.Millisecond
+)
+
+// noteGapAfterStall counts the messages missing before this one if tickstorm stalled around the
+// time that they were due, since their loss may then be its own doing.
+func (c *consumer) noteGapAfterStall(s *stream, m *message, arrival ledger.Arrival, read *reading) {
+	if m.ownSendLagNs() >= int64(lossStall) { // the publisher may be another worker's
+		c.sentLateNs = m.dueNs + m.sentNs
 	}
-	if c.group.InHeadline {
-		w.recordInSecond(second, doneNs-dueNs)
-		w.lastAppliedNs = doneNs
+	var missing uint64
+	var before ledger.Message
+	if c.seesEverySequence {
+		if before = c.ledger.Newest(s.publisher); before.Sequence != 0 && m.sequence > before.Sequence+1 {
+			missing = m.sequence - before.Sequence - 1
+		}
+	} else if before = s.Applied; arrival.AfterGap && before.Counter != 0 {
+		missing = m.counter - before.Counter - 1
 	}
+	if missing == 0 || m.sequence == c.gapNotedAt {
+		return
+	}
+	fromNs, nowNs := before.DueNs-int64(stallAftermath), c.control.Clock.Now()
+	stalls := c.control.Stalls.AsOf(nowNs)
+	// Over a long interval, short stalls add up without having done any harm.
+	if c.gapNotedAt = m.sequence; c.sentLateNs > fromNs || read.ownNs(&stalls, fromNs, nowNs) >= max(int64(lossStall), (nowNs-fromNs)/20) {
+		c.missingAfterStall += int64(missing)
+	}
+}
+
+// busyLog is when one subscriber was too busy to read, so that messages waited in its socket.
+type busyLog struct {
+	past    clock.Spans
+	latest  clock.Span // the run of reads that it is in, or its last
+	totalNs int64      // in the window
+}
+
+// backlogBytes in one read that came at once mean that the read did not wait, so its time is work too.
+const backlogBytes = 32 << 10
+
+func (b *busyLog) add(work clock.Span, sizeBytes int, window clock.Span) {
+	if sizeBytes >= backlogBytes && work.StartNs-b.latest.EndNs <= work.LengthNs() {
+		work.StartNs, b.latest.EndNs = b.latest.EndNs, work.EndNs
+	} else {
+		if b.latest.LengthNs() > int64(clock.ShortestStall) {
+			b.past.Add(b.latest)
+		}
+		b.latest = work
+	}
+	b.totalNs += window.OverlapNs(work.StartNs, work.EndNs)
+}
+
+func (b *busyLog) overlapNs(fromNs, untilNs int64) int64 {
+	return b.past.OverlapNs(fromNs, untilNs) + b.latest.OverlapNs(fromNs, untilNs)
 }

@@ -17,7 +17,16 @@ type workspace struct {
 	decoder      *book.Decoder
 	groups       []groupFigures
 	untilSampled int
-	busyNs       int64 // in the window
+	// decoded remembers messages by their hashes. Its length is a power of two.
+	decoded []message
+
+	busyNs, freeSinceNs int64 // busyNs is in the window
+
+	// These belong to the borrower.
+	figures *groupFigures
+	window  clock.Span
+	chunk   [chunkMessages]message
+	samples []sample
 
 	// seconds holds the samples that the monitor has not yet taken.
 	seconds       map[int]*results.Recorder
@@ -34,14 +43,17 @@ type receivedSecond struct{ delivered, arrived int64 }
 // groupFigures is what one workspace has measured for one group.
 type groupFigures struct {
 	messages results.Ledger
-	stages   [len(stageNames)]*results.Recorder
+	// lessOwn holds the samples of stages without the time that tickstorm caused.
+	stages, lessOwn [len(stageNames)]*results.Recorder
 }
 
 type stage int
 
 const (
 	endToEnd stage = iota
+	own
 	staleness
+	heartbeatLatency
 	transit
 	receiveWait
 	apply
@@ -51,20 +63,39 @@ const (
 )
 
 var stageNames = [...]results.Stage{
-	endToEnd: results.EndToEnd, staleness: results.Staleness, transit: results.Transit, receiveWait: results.ReceiveWait,
+	endToEnd: results.EndToEnd, own: results.Own, heartbeatLatency: results.Heartbeat,
+	staleness: results.Staleness, transit: results.Transit, receiveWait: results.ReceiveWait,
 	apply: results.Apply, mergePatch: results.MergePatch, recovery: results.Recovery, connect: results.Connect,
 }
 
-func (f *groupFigures) record(stage stage, sampleNs int64) {
-	if f.stages[stage] == nil {
-		f.stages[stage] = results.NewRecorder(control.RunDigits)
-	}
-	f.stages[stage].Record(sampleNs)
+func (f *groupFigures) record(stage stage, sampleNs, count int64) {
+	record(&f.stages[stage], sampleNs, count)
 }
 
-func newWorkspace(p *plan.Plan, c *clock.Clock) *workspace {
+func (f *groupFigures) recordWithOwn(stage stage, sampleNs, ownNs, count int64) {
+	record(&f.stages[stage], sampleNs, count)
+	record(&f.lessOwn[stage], max(sampleNs-ownNs, 0), count)
+}
+
+func record(recorder **results.Recorder, sampleNs, count int64) {
+	if *recorder == nil {
+		*recorder = results.NewRecorder(control.RunDigits)
+	}
+	(*recorder).RecordN(sampleNs, count)
+}
+
+func histograms(recorders *[len(stageNames)]*results.Recorder) (stages results.Stages) {
+	for stage, recorder := range recorders {
+		if recorder != nil {
+			stages.Add(stageNames[stage], recorder.Histogram())
+		}
+	}
+	return stages
+}
+
+func newWorkspace(p *plan.Plan, c *clock.Clock, remembered int) *workspace {
 	w := &workspace{decoder: book.NewDecoder(p.Codec), groups: make([]groupFigures, len(p.Groups)), seconds: map[int]*results.Recorder{}}
-	w.decoder.Clock = c.Now
+	w.decoder.Clock, w.decoded = c.Now, make([]message, remembered)
 	return w
 }
 
@@ -95,7 +126,7 @@ func (all workspaces) counts() (total results.Ledger) {
 	return total
 }
 
-func (w *workspace) recordInSecond(second int, endToEndNs int64) {
+func (w *workspace) recordInSecond(second int, endToEndNs, count int64) {
 	if w.current == nil || second != w.currentSecond {
 		w.current, w.currentSecond = w.seconds[second], second
 		if w.current == nil {
@@ -107,7 +138,7 @@ func (w *workspace) recordInSecond(second int, endToEndNs int64) {
 			w.seconds[second] = w.current
 		}
 	}
-	w.current.Record(endToEndNs)
+	w.current.RecordN(endToEndNs, count)
 }
 
 // takeSeconds does its slow work with the workspace free.

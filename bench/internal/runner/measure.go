@@ -55,7 +55,9 @@ func (r *run) drain(ctx context.Context, unsent bool) receive.Sent {
 	r.sender.Finish()
 	tally, err := r.sendInRounds(ctx, synth.Closing)
 	unfinished := []bool{unsent || r.sender.HasPending(synth.Closing)}
-	r.flush(ctx)
+	if !r.flush(ctx) && (r.answersFlush || r.plan.Scenario.QoS > 0) {
+		c.Record(r.silence())
+	}
 
 	if !r.awaitDeliveries(ctx, limits.Quiet, tally) && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		c.Record(results.Fault{Kind: results.StillArriving, WaitNs: int64(limits.Drain)})

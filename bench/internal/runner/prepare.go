@@ -31,7 +31,7 @@ func (r *run) prepare(outer context.Context) error {
 		name string
 		do   func(context.Context) error
 	}{
-		{"connecting", r.serve}, {"connecting", r.connect}, {"probing", r.probe}, {"opening", r.sendOpening}, {"opening", r.startClock},
+		{"connecting", r.serve}, {"connecting", r.findWorkers}, {"connecting", r.connect}, {"probing", r.probe}, {"opening", r.sendOpening}, {"opening", r.startClock},
 	} {
 		r.monitor.SetStep(step.name)
 		err := step.do(ctx)
@@ -53,9 +53,13 @@ const leastRetainedBytes = 128 << 10
 
 // serve starts the monitor. It listens for HTTP when the user asked for it, or when subscribers will need it.
 func (r *run) serve(ctx context.Context) (err error) {
+	if err := r.monitor.WatchStalls(); err != nil {
+		return err
+	}
 	p, address := r.plan, r.plan.Listen
+	needsLogs, servesOriginals := address != "" || p.UsesPullSide(), p.Worker.Count > 1 && len(r.originals.Own) > 0
 	switch {
-	case address == "" && (!p.UsesPullSide() || p.Publishers() == 0):
+	case address == "" && (!needsLogs && !servesOriginals || p.Publishers() == 0):
 		r.monitor.Start("", r.Progress)
 		return nil
 	case address == "":
@@ -64,11 +68,16 @@ func (r *run) serve(ctx context.Context) (err error) {
 		address = "127.0.0.1" + address
 	}
 	var logs []*pull.Log
-	r.sender.KeepLogs(func(publisherID string) send.Log {
-		logs = append(logs, pull.NewLog(publisherID, max(p.Limits.RetainedBytes/p.Publishers(), leastRetainedBytes), p.Scenario.Heartbeat))
-		return logs[len(logs)-1]
-	})
+	if needsLogs {
+		r.sender.KeepLogs(func(publisherID string) send.Log {
+			logs = append(logs, pull.NewLog(publisherID, max(p.Limits.RetainedBytes/p.Publishers(), leastRetainedBytes), p.Scenario.Heartbeat))
+			return logs[len(logs)-1]
+		})
+	}
 	mux := http.NewServeMux()
+	if servesOriginals {
+		mux.Handle("GET /originals", &r.originals)
+	}
 	mux.HandleFunc("GET /metrics", r.monitor.ServeMetrics)
 	mux.Handle("GET /asyncapi.json", asyncapi.Handler(p, r.routes))
 	if r.server, err = pull.Serve(ctx, r.Network, address, mux, logs, r.sender.TallyOfSlots); err == nil {
@@ -77,11 +86,8 @@ func (r *run) serve(ctx context.Context) (err error) {
 	return err
 }
 
-// connect makes every subscriber, on every worker, before any publisher.
-func (r *run) connect(ctx context.Context) error {
-	if err := r.receiver.Connect(ctx); err != nil {
-		return err
-	}
+// findWorkers learns where each worker's server is.
+func (r *run) findWorkers(ctx context.Context) error {
 	type server struct {
 		Worker int
 		URL    string
@@ -98,7 +104,18 @@ func (r *run) connect(ctx context.Context) error {
 	for _, each := range servers {
 		urls[each.Worker] = each.URL
 	}
-	r.pullSide = pull.NewSource(r.Network, r.plan.Scenario, r.publisherIDs, urls[:min(len(urls), len(r.publisherIDs))])
+	r.pullSide.Locate(urls[:min(len(urls), len(r.publisherIDs))])
+	return nil
+}
+
+// connect makes every subscriber, on every worker, before any publisher.
+func (r *run) connect(ctx context.Context) error {
+	if err := r.receiver.Connect(ctx); err != nil {
+		return err
+	}
+	if _, err := r.Fleet.Exchange(ctx, nil); err != nil {
+		return err
+	}
 	return r.sender.Connect(ctx)
 }
 
@@ -135,7 +152,7 @@ func (r *run) sendOpening(ctx context.Context) error {
 	}
 	r.awaitDeliveries(ctx, r.plan.Limits.Quiet/3, tally)
 	// With nobody to wait for, only the acknowledgements say that the broker has caught up.
-	r.flush(ctx)
+	r.answersFlush = r.flush(ctx)
 	return nil
 }
 

@@ -23,7 +23,7 @@ func (r *run) result(sent receive.Sent) *results.Result {
 	cutOff := slices.IndexFunc(result.Outages, func(outage results.Outage) bool { return outage.Who == results.Publishers })
 	if cutOff >= 0 && !r.control.Aborted() {
 		outage := result.Outages[cutOff]
-		r.control.Record(results.Fault{Kind: results.PublishersCutOff, Detail: outage.Cause, WaitNs: outage.UntilNs - outage.FromNs})
+		r.control.Record(results.Fault{Kind: results.PublishersCutOff, Detail: outage.Cause, WaitNs: outage.UntilNs - outage.FromNs, AtNs: outage.FromNs})
 	}
 	result.Faults = r.control.Faults()
 	return results.Merge([]*results.Result{result}) // which sums and sorts the lanes' incidents

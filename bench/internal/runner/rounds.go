@@ -71,15 +71,21 @@ func (r *run) awaitDeliveries(ctx context.Context, quiet time.Duration, tally *a
 	return clock.AwaitZero(ctx, quiet, func() int64 { total, _ := r.receiver.Shortfall(tally); return total })
 }
 
-// flush waits for outstanding acknowledgements, for as long as they keep coming.
-func (r *run) flush(ctx context.Context) {
-	ctx, giveUp := context.WithCancel(ctx)
+// flush waits for outstanding acknowledgements for as long as they keep coming, and reports false
+// if the broker fell silent instead.
+func (r *run) flush(ctx context.Context) (answered bool) {
+	flushing, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	r.whileProgressing(func() { r.sender.Flush(ctx) }, giveUp)
+	r.whileProgressing(func() { r.sender.Flush(flushing) }, giveUp)
+	return flushing.Err() == nil || ctx.Err() != nil
+}
+
+func (r *run) silence() results.Fault {
+	return results.Fault{Kind: results.BrokerSilent, WaitNs: int64(r.plan.Limits.Connect)}
 }
 
 func (r *run) abortForSilence() {
-	r.control.Abort(results.Fault{Kind: results.ConnectionFailed}, fmt.Errorf("the broker stopped taking messages for %s", r.plan.Limits.Connect))
+	r.control.Abort(r.silence(), fmt.Errorf("the broker went silent: it took no message for %s", r.plan.Limits.Connect))
 }
 
 // whileProgressing does work that waits on the broker. It calls giveUp if nothing is sent,

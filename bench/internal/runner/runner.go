@@ -10,6 +10,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/internal/catchup"
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
 	"github.com/tickstorm/tickstorm/bench/internal/control"
+	"github.com/tickstorm/tickstorm/bench/internal/history"
 	"github.com/tickstorm/tickstorm/bench/internal/monitor"
 	"github.com/tickstorm/tickstorm/bench/internal/plan"
 	"github.com/tickstorm/tickstorm/bench/internal/pull"
@@ -53,11 +54,14 @@ type run struct {
 	routes       plan.Routes
 	publisherIDs []string
 
-	sender   *send.Sender
-	receiver Receiver
-	monitor  *monitor.Monitor
-	server   *pull.Server // nil unless somebody needs it
-	pullSide *pull.Source
+	sender    *send.Sender
+	receiver  Receiver
+	monitor   *monitor.Monitor
+	server    *pull.Server // nil unless somebody needs it
+	pullSide  *pull.Source
+	originals history.Finder
+	// answersFlush says that the broker confirmed the opening, so that silence at the end is a change.
+	answersFlush bool
 }
 
 // Run runs one worker's share of a plan, and returns its part of the result, not yet judged. An
@@ -77,7 +81,12 @@ func Run(ctx context.Context, p *plan.Plan, setting Setting) (*results.Result, e
 	}
 	defer r.sender.Close()
 	r.publisherIDs = feeds.PublisherIDs
-	r.receiver = receive.New(p, receive.Feed{PublisherIDs: feeds.PublisherIDs, Proves: feeds.Prove}, r.routes, r.control)
+	if p.Scenario.SubscriberCount() > 0 {
+		r.originals.Own = r.sender.KeepHistory()
+	}
+	r.pullSide = pull.NewSource(r.Network, p.Scenario, feeds.PublisherIDs)
+	r.originals.Ask = r.pullSide.Ask
+	r.receiver = receive.New(p, receive.Feed{PublisherIDs: feeds.PublisherIDs, Proves: feeds.Prove, Originals: &r.originals}, r.routes, r.control)
 	r.monitor = monitor.New(p.Scenario, r.control, r.sender, r.receiver)
 
 	if err := r.prepare(ctx); err != nil {
@@ -101,9 +110,7 @@ func (r *run) shutDown() *results.Leftover {
 	r.sender.Disconnect()
 	r.receiver.Disconnect()
 	r.control.Wait()
-	if r.pullSide != nil {
-		r.pullSide.Close()
-	}
+	r.pullSide.Close()
 	if r.server != nil {
 		r.server.Close()
 	}

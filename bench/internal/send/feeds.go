@@ -25,7 +25,7 @@ type Feed struct {
 
 // OpenFeeds makes a worker's feeds, with matches dated from a start.
 func OpenFeeds(p *plan.Plan, start time.Time) (*Feeds, error) {
-	options := synth.Options{RunID: p.Worker.RunID, PublisherID: p.PublisherID, Codec: p.Codec, Start: start}
+	options := synth.Options{RunID: p.Worker.RunID, PublisherID: p.PublisherID, Codec: p.Codec, Start: start, SequenceBase: sequenceBase(start)}
 	feeds := &Feeds{Prove: true}
 	for index := range p.Scenario.Publishers {
 		id := synth.PublisherID(p.PublisherID, index)
@@ -43,6 +43,13 @@ func OpenFeeds(p *plan.Plan, start time.Time) (*Feeds, error) {
 		feeds.PublisherIDs = append(feeds.PublisherIDs, id)
 	}
 	return feeds, nil
+}
+
+// sequenceBase puts a run's sequences above those of every earlier run, because consumers drop a
+// publisher's repeated numbers. It rises by ten million a second, which no publisher does, and stays
+// exact as a JSON number until 2054.
+func sequenceBase(start time.Time) uint64 {
+	return uint64(max(start.Sub(time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)), 0) / 100)
 }
 
 // Advance simulates as far as the next message.

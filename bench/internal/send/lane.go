@@ -37,6 +37,9 @@ type lane struct {
 	batch        []transport.Message
 	encoded      []encoded
 	untilSampled int
+	handedNs     int64 // when the batch was closed
+	// blocked is when the lane waited for the broker, since it was last on schedule.
+	blocked clock.Spans
 
 	mu      sync.Mutex // guards what other goroutines read: counter and figures
 	counter *audience.Counter
@@ -45,8 +48,8 @@ type lane struct {
 
 // encoded is what a lane remembers of a message between encoding and sending it.
 type encoded struct {
-	dueNs         int64
-	start, sentAt int // offsets into payloads
+	dueNs, waitNs int64 // waitNs is the part of its lag that the lane spent blocked
+	start, sentAt int   // offsets into payloads
 	ticks         int
 	heartbeat     bool
 }
@@ -61,6 +64,7 @@ func newLane(p *plan.Plan, c *control.Control, timer clock.Timer) *lane {
 // run sends every message at its due time, until the window ends or giveUpAfter later.
 func (l *lane) run(pace pace, giveUpAfter time.Duration) {
 	c := l.control
+	l.figures.lag.toleranceNs = int64(pace.tolerance())
 	waiting := make(dueOrder, 0, len(l.publishers))
 	for _, p := range l.publishers {
 		if p.InPlay() {
@@ -75,7 +79,7 @@ func (l *lane) run(pace pace, giveUpAfter time.Duration) {
 		case p.nextDueNs >= window.EndNs, nowNs-window.EndNs > int64(giveUpAfter), c.Aborted():
 			return
 		case p.nextDueNs > nowNs:
-			l.figures.lag.caughtUp()
+			l.blocked = l.blocked[:0]
 			l.timer.Sleep(min(time.Duration(p.nextDueNs-nowNs), longestSleep))
 			continue
 		}
@@ -122,6 +126,7 @@ func (l *lane) encode(p *publisher, dueNs int64, window clock.Span) {
 			l.figures.encode.Record(tookNs)
 		}
 	}
+	l.payloads = openbook.AppendSeal(l.payloads)
 	heartbeat := message.Action == openbook.Heartbeat
 	if message.Phase == synth.Live && !heartbeat {
 		p.taken++
@@ -130,41 +135,51 @@ func (l *lane) encode(p *publisher, dueNs int64, window clock.Span) {
 		l.figures.incidents[incident{window.Second(dueNs), message.Incident}]++
 	}
 	l.counter.Count(message)
-	l.encoded = append(l.encoded, encoded{dueNs, start, start + message.SentOffset, message.Ticks, heartbeat})
+	l.encoded = append(l.encoded, encoded{dueNs, 0, start, start + message.SentOffset, message.Ticks, heartbeat})
 	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Sequence: message.Sequence})
 	p.Advance()
 }
 
-// closeBatch points the batch at its payloads, which can no longer move, and hands it to the log.
+// closeBatch stamps and seals the payloads, which can no longer move, and keeps copies of them.
 func (l *lane) closeBatch(p *publisher) {
-	end := len(l.payloads)
-	for i := len(l.encoded) - 1; i >= 0; i-- {
-		l.batch[i].Payload, end = l.payloads[l.encoded[i].start:end], l.encoded[i].start
+	if len(l.batch) == 0 {
+		return
 	}
-	if len(l.batch) > 0 {
-		l.counter.Sequences[p.Index] = l.batch[len(l.batch)-1].Sequence
+	l.handedNs = l.control.Clock.Now()
+	for i := range l.encoded {
+		e, end := &l.encoded[i], len(l.payloads)
+		if i+1 < len(l.encoded) {
+			end = l.encoded[i+1].start
+		}
+		l.batch[i].Payload, e.waitNs = l.payloads[e.start:end], l.blocked.OverlapNs(e.dueNs, l.handedNs)
+		openbook.PutSent(l.payloads[e.sentAt:], l.handedNs-e.dueNs)
+		openbook.PutSeal(l.batch[i].Topic, l.batch[i].Payload, e.waitNs)
+	}
+	l.counter.Sequences[p.Index] = l.batch[len(l.batch)-1].Sequence
+	if p.history != nil {
+		p.history.Add(l.batch, l.payloads)
 	}
 	if p.log != nil {
 		p.log.Append(l.batch)
 	}
 }
 
-// send stamps and publishes the batch, and only then spends time on recording it.
+// send publishes the batch, and only then spends time on recording it.
 func (l *lane) send(p *publisher, window clock.Span) {
 	if len(l.batch) == 0 {
 		return
 	}
-	handedNs := l.control.Clock.Now()
-	for i := range l.encoded {
-		openbook.PutSent(l.payloads[l.encoded[i].sentAt:], handedNs-l.encoded[i].dueNs)
+	sent := p.publish(l.batch, l.handedNs)
+	doneNs, blockedNs := l.control.Clock.Now(), l.meter.blockedNs.Swap(0)
+	if blockedNs > 0 {
+		// A lane that was frozen while it waited cannot hold that time against the broker.
+		blockedNs = max(min(blockedNs, doneNs-l.handedNs-l.control.Stalls.AsOf(doneNs).OverlapNs(l.handedNs, doneNs)), 0)
+		l.blocked.Add(clock.Span{StartNs: doneNs - blockedNs, EndNs: doneNs})
 	}
-	sent := p.publish(l.batch, handedNs)
-	doneNs := l.control.Clock.Now()
-
 	l.mu.Lock()
-	l.figures.record(l.encoded, l.batch, sent, handedNs, window)
+	l.figures.record(l.encoded, l.batch, sent, l.handedNs, window)
 	if window.EndNs != 0 {
-		l.figures.lag.account(l.encoded[0].dueNs, doneNs, l.meter.blockedNs.Swap(0))
+		l.figures.lag.account(l.encoded[0].dueNs, doneNs, blockedNs)
 	}
 	l.mu.Unlock()
 	l.payloads, l.batch, l.encoded = l.payloads[:0], l.batch[:0], l.encoded[:0]
@@ -174,8 +189,11 @@ func (l *lane) send(p *publisher, window clock.Span) {
 func (l *lane) probe(p *publisher) {
 	nowNs := l.control.Clock.Now()
 	message, payload := p.Probe(nowNs)
-	l.payloads = append(l.payloads, payload...)
+	l.payloads = openbook.AppendSeal(append(l.payloads, payload...))
 	l.encoded = append(l.encoded, encoded{dueNs: nowNs, sentAt: message.SentOffset, heartbeat: true})
-	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Payload: l.payloads})
+	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Sequence: message.Sequence})
+	l.mu.Lock()
+	l.closeBatch(p)
+	l.mu.Unlock()
 	l.send(p, clock.Span{})
 }

@@ -15,12 +15,12 @@ type meter struct {
 	blockedNs atomic.Int64
 	acked     atomic.Int64 // in the whole run
 
-	mu   sync.Mutex
-	acks *results.Recorder
+	mu                sync.Mutex
+	acks, acksLessOwn *results.Recorder
 }
 
 func newMeter(c *control.Control) *meter {
-	return &meter{control: c, acks: results.NewRecorder(control.RunDigits)}
+	return &meter{control: c, acks: results.NewRecorder(control.RunDigits), acksLessOwn: results.NewRecorder(control.RunDigits)}
 }
 
 func (m *meter) Blocked(wait time.Duration) { m.blockedNs.Add(int64(wait)) }
@@ -30,14 +30,17 @@ func (m *meter) Acked(handedNs int64, count int) {
 	if !m.control.Window.Span().Holds(handedNs) {
 		return
 	}
-	tookNs := m.control.Clock.Now() - handedNs
+	nowNs := m.control.Clock.Now()
+	tookNs, ownNs := nowNs-handedNs, m.control.Stalls.AsOf(nowNs).OverlapNs(handedNs, nowNs)
 	m.mu.Lock()
 	m.acks.RecordN(tookNs, int64(count))
+	m.acksLessOwn.RecordN(tookNs-ownNs, int64(count))
 	m.mu.Unlock()
 }
 
-func (m *meter) histogram() results.Histogram {
+func (m *meter) report(result *results.Result) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.acks.Histogram()
+	result.Latency.Add(results.Ack, m.acks.Histogram())
+	result.LessOwn.Add(results.Ack, m.acksLessOwn.Histogram())
 }

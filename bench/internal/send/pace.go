@@ -15,6 +15,8 @@ type pace interface {
 	// countUnsent counts the messages that came due in the window and were never reached, and
 	// reports whether there were any.
 	countUnsent(l *lane, p *publisher, window clock.Span) bool
+	// tolerance is how late a batch may finish before the lane counts as behind.
+	tolerance() time.Duration
 	// targetRate is nil if there is none.
 	targetRate(offered int64, window clock.Span) *float64
 }
@@ -51,6 +53,9 @@ func (s scheduled) countUnsent(l *lane, p *publisher, window clock.Span) bool {
 	return true
 }
 
+// tolerance keeps the ordinary work of a lane that is on time out of the account.
+func (scheduled) tolerance() time.Duration { return 5 * time.Millisecond }
+
 func (scheduled) targetRate(offered int64, window clock.Span) *float64 {
 	return new(window.PerSecond(offered, 0))
 }
@@ -82,5 +87,7 @@ func (unpaced) fill(l *lane, p *publisher, nowNs int64, window clock.Span) {
 }
 
 func (unpaced) countUnsent(*lane, *publisher, clock.Span) bool { return false }
+
+func (unpaced) tolerance() time.Duration { return 0 }
 
 func (unpaced) targetRate(int64, clock.Span) *float64 { return nil }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tickstorm/tickstorm/bench/internal/control"
+	"github.com/tickstorm/tickstorm/bench/internal/history"
 	"github.com/tickstorm/tickstorm/bench/internal/plan"
 	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
@@ -19,7 +20,8 @@ type publisher struct {
 	route   *plan.Route
 	control *control.Control
 	limits  *plan.Limits
-	log     Log // nil without a pull side
+	log     Log                // nil without a pull side
+	history *history.Publisher // nil without subscribers
 
 	nextDueNs int64
 	taken     int64 // messages on the clock so far, heartbeats aside
@@ -95,10 +97,7 @@ func (p *publisher) lost(conn transport.Publisher, cause error) {
 		return
 	}
 	endOutage := p.control.BeginOutage(results.Publishers, cause)
-	p.control.Go(func() {
-		defer endOutage()
-		p.control.Reconnect(cause, p.limits.Outage, p.connect)
-	})
+	p.control.Go(func() { endOutage(p.control.Reconnect(cause, p.limits.Outage, p.connect)) })
 }
 
 // close ends the connection for good, and frees a lane that is blocked on it.

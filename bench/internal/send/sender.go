@@ -10,6 +10,7 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench/internal/audience"
 	"github.com/tickstorm/tickstorm/bench/internal/control"
+	"github.com/tickstorm/tickstorm/bench/internal/history"
 	"github.com/tickstorm/tickstorm/bench/internal/plan"
 	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
@@ -64,6 +65,19 @@ func (s *Sender) KeepLogs(open func(publisherID string) Log) {
 	for _, p := range s.publishers {
 		p.log = open(p.Publisher())
 	}
+}
+
+// KeepHistory makes the publishers keep their latest messages, before anything is sent. It returns them by index.
+func (s *Sender) KeepHistory() map[int]*history.Publisher {
+	kept := map[int]*history.Publisher{}
+	for _, l := range s.lanes {
+		ring := history.NewRing(s.plan.Limits.HistoryBytes / len(s.lanes))
+		for _, p := range l.publishers {
+			p.history = ring.NewPublisher()
+			kept[p.Index] = p.history
+		}
+	}
+	return kept
 }
 
 // Connect connects every publisher.
@@ -127,7 +141,13 @@ func (s *Sender) SendLoad() (unsent bool) {
 	}
 	c.EndLoad()
 	// A lane that is blocked cannot give up by itself.
-	stuck := time.AfterFunc(s.plan.Limits.Overrun+time.Second, s.Disconnect)
+	patience, before := s.plan.Limits.Overrun+time.Second, s.Progress()
+	stuck := time.AfterFunc(patience, func() {
+		if s.Progress() == before {
+			c.Record(results.Fault{Kind: results.BrokerSilent, WaitNs: int64(patience)})
+		}
+		s.Disconnect()
+	})
 	<-paced
 	unsent = !stuck.Stop()
 

@@ -3,7 +3,6 @@ package amqp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
@@ -118,17 +117,12 @@ func (p *publisher) Flush(ctx context.Context) error {
 	if err := p.window.Flush(ctx); err != nil || p.marks != nil {
 		return err
 	}
-	answered := make(chan error, 1)
-	go func() { answered <- p.findExchange(p.conn) }()
-	select {
-	case err := <-answered:
-		if err != nil {
+	return transport.AwaitAnswer(ctx, func() error {
+		if err := p.findExchange(p.conn); err != nil {
 			return p.fail(err)
 		}
 		return nil
-	case <-ctx.Done():
-		return fmt.Errorf("RabbitMQ has not read everything that was published: %w", ctx.Err())
-	}
+	})
 }
 
 func (p *publisher) Close() error {

@@ -33,6 +33,9 @@ type conn struct {
 	// reads rises before and after each read, so it is odd while one is waiting.
 	reads   atomic.Uint64
 	pinging atomic.Bool
+	// pings and pongs count those sent and answered, and ponged signals each answer.
+	pings, pongs atomic.Int64
+	ponged       chan struct{}
 
 	timerMu   sync.Mutex
 	timer     *time.Timer
@@ -48,7 +51,7 @@ func (b *broker) connect(ctx context.Context, session *session, meter transport.
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{link: l, broker: b, reader: mqttwire.NewReader(l.stream)}
+	c := &conn{link: l, broker: b, reader: mqttwire.NewReader(l.stream), ponged: make(chan struct{}, 1)}
 	var connack packets.Packet
 	err = c.within(ctx, func() (err error) {
 		connack, err = c.greet(session)
@@ -151,6 +154,11 @@ func (c *conn) fill() error {
 func (c *conn) other(packet mqttwire.Packet) error {
 	switch packet.Type() {
 	case packets.Pingresp:
+		c.pongs.Add(1)
+		select {
+		case c.ponged <- struct{}{}:
+		default:
+		}
 		return nil
 	case packets.Disconnect:
 		var code byte
@@ -178,9 +186,16 @@ func (c *conn) keepAlive(interval time.Duration) {
 	if dead {
 		_ = c.end(c.broker.lost(fmt.Errorf("no answer to pings for %v", silentPings*interval)))
 	} else if c.pinging.CompareAndSwap(false, true) {
-		_ = c.write(mqttwire.PingRequest) // the reader reports a broken connection
+		c.ping()
 		c.pinging.Store(false)
 	}
+}
+
+// ping sends one, and returns its number.
+func (c *conn) ping() int64 {
+	number := c.pings.Add(1)
+	_ = c.write(mqttwire.PingRequest) // the reader reports a broken connection
+	return number
 }
 
 func (c *conn) Close() error {

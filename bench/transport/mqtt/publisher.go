@@ -182,8 +182,23 @@ func (p *publisher) fail(err error) error {
 	return p.window.Fail(p.end(err))
 }
 
+// Flush makes a round trip at QoS 0, after which the broker has read everything.
 func (p *publisher) Flush(ctx context.Context) error {
-	return p.window.Flush(ctx)
+	if err := p.window.Flush(ctx); err != nil || p.broker.qos > 0 {
+		return err
+	}
+	return transport.AwaitAnswer(ctx, func() error {
+		for number := p.ping(); p.pongs.Load() < number; {
+			select {
+			case <-p.ponged:
+			case <-p.life.Done():
+				return p.life.Cause()
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
 }
 
 func (p *publisher) Close() error {

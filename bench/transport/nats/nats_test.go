@@ -115,12 +115,12 @@ func TestAPersistentSubscriberResumesAndACleanOneDoesNot(t *testing.T) {
 	expectNumbers(t, clean, numbered(7, 1, 0))
 }
 
-func TestQoS2DropsRepeatsButNotProbes(t *testing.T) {
+func TestQoS2DropsRepeats(t *testing.T) {
 	opened := open(t, startServer(t, server.Options{JetStream: true}).url, transport.Config{QoS: 2})
 	in, err := opened.Subscriber(t.Context(), adminClient, wholeFeed)
 	must(t, err)
 	must(t, send(t, publisherOn(t, opened, adminClient), slices.Concat(numbered(0, 2, 0), numbered(0, 3, 0))))
-	expectNumbers(t, in, slices.Concat(numbered(0, 2, 0), numbered(0, 1, 0), numbered(2, 1, 0)))
+	expectNumbers(t, in, numbered(0, 3, 0))
 }
 
 func TestAnExistingStreamIsUsedOnlyByNameAndNeverRemoved(t *testing.T) {

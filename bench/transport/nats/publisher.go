@@ -111,9 +111,7 @@ func (p *publisher) frameHeaders(message *transport.Message) {
 	if p.headers = p.headers[:0]; config.Headers {
 		p.headers = message.AppendHeaders(p.headers)
 	}
-	if message.Sequence > 0 { // a probe's repeats must get through
-		p.headers = append(p.headers, transport.Header{Name: messageIDHeader, Value: message.ID(config.RunID)})
-	}
+	p.headers = append(p.headers, transport.Header{Name: messageIDHeader, Value: message.ID(config.RunID)})
 	block := append(p.headerBlock[:0], "NATS/1.0\r\n"...)
 	for _, header := range p.headers {
 		block = append(append(block, header.Name...), ": "...)
@@ -141,7 +139,11 @@ func (p *publisher) Flush(ctx context.Context) error {
 	if p.conn.life.Err() != nil {
 		return p.failure()
 	}
-	return p.window.Flush(ctx)
+	if p.inbox != "" {
+		return p.window.Flush(ctx)
+	}
+	// Core NATS acknowledges nothing, but the answer to a ping shows that the server has read it all.
+	return transport.AwaitAnswer(ctx, func() error { return p.conn.during(ctx, p.conn.client.FlushWithContext) })
 }
 
 func (p *publisher) Close() error {

@@ -25,7 +25,7 @@ type sender struct {
 	client *client
 	// fallback takes the feed while no subscriber has a queue, so that every message is really sent.
 	fallback string
-	// Deduplication ids are new for every message, so SQS drops a retry but not a repeated probe.
+	// Deduplication ids are new for every message, so SQS drops only a retry.
 	nonce string
 	sent  atomic.Uint64
 }

@@ -36,6 +36,7 @@ type Engine struct {
 	startUs   int64 // Unix time of match time 0
 	router    *source.Router
 	incidents map[int][]incident // by slot, until its first fixture opens
+	forced    []string           // the kinds of those that have happened
 	sports    map[string]*sportWire
 	score     scoreScratch
 }

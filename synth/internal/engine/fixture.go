@@ -121,7 +121,10 @@ func (f *fixture) advance() (over bool) {
 		if f.incidents[0].kind == suspensionKind {
 			f.resumeUs = nowUs + microseconds(f.random.Range(10, 30))
 		}
-		event, _ := f.force(f.incidents[0])
+		event, happened := f.force(f.incidents[0])
+		if happened {
+			f.engine.forced = append(f.engine.forced, f.incidents[0].kind)
+		}
 		f.incidents = f.incidents[1:]
 		f.follow(event)
 	case nowUs == f.resumeUs:

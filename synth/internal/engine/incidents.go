@@ -64,6 +64,16 @@ func planIncidents(s *scenarios.Scenario, c *card, publisher int) (map[int][]inc
 	return planned, nil
 }
 
+// Forced implements source.Source.
+func (e *Engine) Forced(kind string) (count int) {
+	for _, each := range e.forced {
+		if each == kind {
+			count++
+		}
+	}
+	return count
+}
+
 // rotation goes round the slots whose sport has a kind of incident.
 type rotation struct {
 	slots []int

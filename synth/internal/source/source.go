@@ -23,6 +23,8 @@ type Source interface {
 
 	// Proves reports whether fixtures carry digests.
 	Proves() bool
+	// Forced counts the scripted incidents of a kind that have happened so far.
+	Forced(kind string) int
 	// Err says why the source ended early.
 	Err() error
 	// WriteBook writes an openbook.FinalState line for each live fixture.

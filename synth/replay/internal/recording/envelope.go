@@ -58,7 +58,7 @@ func (e *envelope) walk(c *scan.Cursor) {
 			e.conflated = value
 		case "changes":
 			e.changes = value
-		case "x_run", "x_sent", "x_n", "x_age", "x_sum", "x_last":
+		case "x_run", "x_sent", "x_n", "x_age", "x_sum", "x_last", "x_seal":
 			e.measurements = append(e.measurements, start)
 		case "op", "mc":
 			e.betfair = true
