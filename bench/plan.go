@@ -15,7 +15,7 @@ import (
 // Outline is what a run would do.
 type Outline struct {
 	Hosts   []string `json:"hosts"`   // URLs without credentials
-	Users   []string `json:"users"`   // of the first connection in each role
+	Users   []string `json:"users"`   // of the first connection in each role; a token is masked
 	Topics  []string `json:"topics"`  // filters that cover what is published
 	Filters []string `json:"filters"` // what the first member of each group subscribes to
 	// PeakRate is the messages in the busiest second, and MeanRate the messages a second, over the
@@ -55,12 +55,12 @@ func Plan(config Config) (*Outline, error) {
 	if routes.Subscribe != routes.Publish {
 		outline.Hosts = append(outline.Hosts, routes.Subscribe.Describe().URL)
 	}
-	addNew(&outline.Users, routes.Publish.Client(0, PublisherRole).User)
+	addNew(&outline.Users, routes.Publish.ShownUser(PublisherRole))
 	for _, id := range feeds.PublisherIDs {
 		outline.Topics = append(outline.Topics, config.TopicPrefix+openbook.Root+id+"/#")
 	}
 	for _, g := range p.Groups {
-		addNew(&outline.Users, routes.Subscribe.Client(0, g.Name, SubscriberRole).User)
+		addNew(&outline.Users, routes.Subscribe.ShownUser(g.Name, SubscriberRole))
 		interest := audience.Interests(p.Scenario, g.Index, feeds.PublisherIDs)(0)
 		for _, filter := range interest.Filters() {
 			addNew(&outline.Filters, config.TopicPrefix+filter)

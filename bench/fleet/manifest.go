@@ -37,7 +37,7 @@ func (f Fleet) Manifests(config bench.Config) ([]byte, error) {
 #   kubectl create secret generic %[1]s --from-literal=token="$(openssl rand -hex 16)"
 # For a broker that needs a login, add:
 #   --from-literal=credentials='{"logins": {"": {"user": "USER", "password": "PASSWORD"}}}'
-# A URL whose options hold a token goes there whole, as "target" or "subscribeTo".
+# A URL with a masked path, or with a token in its options, goes there whole, as "target" or "subscribeTo".
 # The last line of worker 0's log is the result:
 #   kubectl logs --tail=1 -l %[2]s=%[1]s,batch.kubernetes.io/job-completion-index=0 > result.json
 `, j.name, runLabel), manifests...), err

@@ -114,7 +114,7 @@ func (f Fleet) check(config bench.Config) error {
 	return bench.Check(config)
 }
 
-// splitSecrets gives a checked URL without its login and secret options, and whole if it had any.
+// splitSecrets gives a checked URL without its secrets, and whole if it had any.
 func splitSecrets(rawURL string) (public, secret string) {
 	parsed, login, err := transport.Schemes{}.ParseURL(rawURL)
 	if err != nil {
@@ -122,6 +122,9 @@ func splitSecrets(rawURL string) (public, secret string) {
 	}
 	if login.User != "" || login.Password != "" {
 		secret = rawURL
+	}
+	if path := transport.MaskPath(parsed.Scheme, parsed.EscapedPath()); path != parsed.EscapedPath() || strings.Contains(path, transport.Mask) {
+		parsed.Path, parsed.RawPath, secret = path, "", rawURL
 	}
 	options := parsed.Query()
 	for name := range options {
@@ -154,6 +157,11 @@ func readOrders(getenv func(string) string) (o *orders, index int, err error) {
 	}
 	if json.Unmarshal([]byte(cmp.Or(getenv(credentialsVariable), "{}")), &o.credentials) != nil {
 		return nil, 0, errors.New("the Secret's credentials are not the JSON that a fleet expects")
+	}
+	for _, urls := range [][2]string{{o.Target, o.credentials.Target}, {o.SubscribeTo, o.credentials.SubscribeTo}} {
+		if public, whole := urls[0], urls[1]; whole == "" && strings.Contains(public, "/"+transport.Mask) {
+			return nil, 0, fmt.Errorf(`the path of %s is masked; put the whole URL in the Secret's credentials, as "target" or "subscribeTo"`, public)
+		}
 	}
 	if o.token == "" {
 		return nil, 0, errors.New("the Secret's token is empty, and the control channel needs one")

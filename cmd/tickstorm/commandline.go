@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -42,6 +44,8 @@ func commandLine(cmd *cobra.Command) string {
 			switch {
 			case flag.Name == "password":
 				value = transport.Mask
+			case flag.Name == "username":
+				value = shownUsername(cmd.Flags(), value)
 			case flag.Name == "target" || flag.Name == "subscribe-to" || strings.Contains(value, "://"):
 				value = transport.MaskURL(value)
 			}
@@ -56,6 +60,21 @@ func commandLine(cmd *cobra.Command) string {
 		}
 	})
 	return strings.Join(words, " ")
+}
+
+// shownUsername masks --username if it is a token at any of the command's URLs, since every result
+// of a series holds the whole command.
+func shownUsername(flags *pflag.FlagSet, user string) string {
+	given := func(name string) string { return flags.Lookup(name).Value.String() }
+	// Only whether there is a password matters, so its file's name will do.
+	login := transport.Login{User: user, Password: cmp.Or(given("password"), given("password-file"), os.Getenv(passwordVariable))}
+	targets, _ := flags.GetStringArray("target") // every command that saves a result has it
+	for _, url := range append(targets, given("subscribe-to")) {
+		if shown := transport.MaskUser(url, login); shown != user {
+			return shown
+		}
+	}
+	return user
 }
 
 func shellQuote(word string) string {

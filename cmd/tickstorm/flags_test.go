@@ -128,6 +128,13 @@ func TestMaskURL(t *testing.T) {
 		"mqtt://[::1]:1883?version=5":       "mqtt://[::1]:1883?version=5",
 		"mqtt://user:p@ss/:#@host:1883":     "mqtt://user:xxxxx@host:1883",
 		"nats://token@host":                 "nats://xxxxx@host",
+		"nats://token:@host":                "nats://xxxxx@host",
+		"HTTPS://host/v2/hooks/word/":       "HTTPS://host/v2/hooks/xxxxx/",
+		"wss://host/mqtt/word":              "wss://host/mqtt/xxxxx",
+		"htps://host/word":                  "htps://host/xxxxx",
+		"amqp://host/trading":               "amqp://host/trading",
+		"http://host:80/to@ken":             "http://xxxxx",
+		"http://host?query%2Eid=word":       "http://host?query%2Eid=xxxxx",
 		"user:secret@host":                  "user:xxxxx@host",
 		"https://host/feed?apiKey=k&lang=x": "https://host/feed?apiKey=xxxxx&lang=x",
 	} {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -53,13 +55,25 @@ func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// scriptServe is "serve KIND", which sets $KIND to the address of a real, refusing or absent broker.
+// scriptServe is "serve KIND", which sets $KIND to the address of a real, refusing or absent broker,
+// or of a gateway that takes posts at $gatewayPath.
 func scriptServe(ts *testscript.TestScript, _ bool, args []string) {
-	if args[0] == "mqtt" {
-		b, err := broker.Start("mqtt", "")
+	if args[0] == "gateway" {
+		path := ts.Getenv("gatewayPath")
+		gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method != http.MethodPost || r.URL.Path != path {
+				http.NotFound(w, r)
+			}
+		}))
+		ts.Defer(gateway.Close)
+		ts.Setenv("gateway", gateway.Listener.Addr().String())
+		return
+	}
+	if kind := args[0]; kind == "mqtt" || kind == "nats" {
+		b, err := broker.Start(kind, "")
 		ts.Check(err)
 		ts.Defer(b.Close)
-		ts.Setenv("mqtt", strings.TrimPrefix(b.URL(), "mqtt://"))
+		ts.Setenv(kind, strings.TrimPrefix(b.URL(), kind+"://"))
 		return
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -110,7 +124,8 @@ func scriptField(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// scriptNowhere is "nowhere TEXT [DIR]", which searches the last output and every file in a folder.
+// scriptNowhere is "nowhere TEXT [DIR]", which searches the last output, and the name and
+// content of every file in a folder.
 func scriptNowhere(ts *testscript.TestScript, _ bool, args []string) {
 	places := []string{"stdout", "stderr"}
 	for _, dir := range args[1:] {
@@ -122,7 +137,7 @@ func scriptNowhere(ts *testscript.TestScript, _ bool, args []string) {
 		}))
 	}
 	for _, place := range places {
-		if strings.Contains(ts.ReadFile(place), args[0]) {
+		if strings.Contains(place+ts.ReadFile(place), args[0]) {
 			ts.Fatalf("%s holds %s", place, args[0])
 		}
 	}

@@ -86,5 +86,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		}
 		err = fmt.Errorf("unknown flag %s%s; the nearest is --%s", dashes, name, spelling.Nearest(name, names))
 	}
+	if malformed, ok := errors.AsType[*pflag.InvalidSyntaxError](err); ok {
+		name, _, _ := strings.Cut(malformed.GetSpecifiedFlag(), "=")
+		err = fmt.Errorf("bad flag syntax: %s", name)
+	}
 	return fmt.Errorf("%w\nSee \"%s --help\"", err, cmd.CommandPath())
 }

@@ -44,9 +44,22 @@ type Login struct {
 // Route is a transport together with the identities used on it.
 type Route struct {
 	transport.Transport
+	rawURL   string
 	urlLogin transport.Login
 	logins   map[string]Login
 	runID    string
+}
+
+// Describe is what the transport says of itself, with the secrets of its URL masked.
+func (r *Route) Describe() transport.Description {
+	description := r.Transport.Describe()
+	description.URL = transport.MaskURL(description.URL)
+	return description
+}
+
+// ShownUser is the user of the first connection in some roles, masked if it is a token.
+func (r *Route) ShownUser(roles ...string) string {
+	return transport.MaskUser(r.rawURL, r.Client(0, roles...).Login)
 }
 
 // Routes are the ways to publish and to subscribe, which may be one and the same.
@@ -70,7 +83,7 @@ func (e Endpoints) Route(rawURL string, qos int, runID string) (*Route, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Route{urlLogin: urlLogin, logins: e.Logins, runID: runID}
+	r := &Route{rawURL: rawURL, urlLogin: urlLogin, logins: e.Logins, runID: runID}
 	r.Transport, err = e.Transports.New(transport.Config{
 		URL: parsed, QoS: qos, RunID: runID, TopicPrefix: e.TopicPrefix, Headers: e.Headers, TLS: e.TLS,
 		Login: r.Client(0, PublisherRole).Login, Client: e.Client, SourceAddrs: e.SourceAddrs,

@@ -18,7 +18,6 @@ import (
 
 const (
 	passedOn = "query." // starts the URL options that are the gateway's own query parameters
-	hidden   = "hidden" // is recorded in place of a secret
 
 	maxMessageBytes = 16 << 20
 )
@@ -33,23 +32,22 @@ type endpoint struct {
 	config   transport.Config
 	dialer   *transport.Dialer
 	target   url.URL // what is requested
-	shown    url.URL // what is recorded
 	ordered  bool
 	settings map[string]string
 }
 
 // newEndpoint reads the shared options, and lets ask read the others.
 func newEndpoint(config transport.Config, secure bool, ask func(*transport.Options)) (*endpoint, error) {
-	e := &endpoint{config: config, target: *config.URL, shown: *config.URL}
+	e := &endpoint{config: config, target: *config.URL}
 	port := "80"
 	if e.target.Scheme = "http"; secure {
 		e.target.Scheme, port = "https", "443"
 	}
 	e.dialer = transport.NewDialer(config, port, secure)
-	options, passed, shown := transport.ReadOptions(config.URL), url.Values{}, config.URL.Query()
+	options, passed, given := transport.ReadOptions(config.URL), url.Values{}, config.URL.Query()
 	e.ordered = options.Bool("ordered", true)
 	ask(options)
-	for name := range shown {
+	for name := range given {
 		if parameter, ok := strings.CutPrefix(name, passedOn); ok {
 			passed.Set(parameter, options.String(name, ""))
 		}
@@ -58,26 +56,27 @@ func newEndpoint(config transport.Config, secure bool, ask func(*transport.Optio
 	if e.settings, err = options.Settings(); err != nil {
 		return nil, fmt.Errorf("%w (write the gateway's own parameters as %sNAME=VALUE)", err, passedOn)
 	}
-	for name := range shown {
+	for name := range given {
 		if transport.IsSecretOption(name) {
-			e.settings[name] = hidden
-			shown.Set(name, hidden)
+			e.settings[name] = transport.Mask
 		}
 	}
-	e.target.RawQuery, e.shown.RawQuery = passed.Encode(), shown.Encode()
+	e.target.RawQuery = passed.Encode()
 	return e, nil
 }
 
 func (e *endpoint) describe(name, protocol, guarantee string) transport.Description {
 	return transport.Description{
-		Transport:       results.Transport{Name: name, URL: e.shown.String(), Guarantee: guarantee, Ordered: e.ordered, Settings: e.settings},
+		Transport:       results.Transport{Name: name, URL: transport.MaskURL(e.config.URL.String()), Guarantee: guarantee, Ordered: e.ordered, Settings: e.settings},
 		FiltersInClient: true,
 		Protocol:        protocol,
-		Address:         func(string) string { return e.path() },
+		Address:         func(string) string { return e.shownPath() },
 	}
 }
 
-func (e *endpoint) path() string { return cmp.Or(e.target.EscapedPath(), "/") }
+func (e *endpoint) shownPath() string {
+	return transport.MaskPath(e.config.URL.Scheme, cmp.Or(e.target.EscapedPath(), "/"))
+}
 
 // header sends a user and password as Basic, and a password alone as a bearer token.
 func header(login transport.Login) http.Header {
@@ -92,7 +91,7 @@ func header(login transport.Login) http.Header {
 
 // explainStatus quotes nothing from the response, which could repeat a token.
 func (e *endpoint) explainStatus(code int, step string) error {
-	answer := fmt.Sprintf("%s%s answered %d %s when asked to %s", e.dialer.Address, e.path(), code, http.StatusText(code), step)
+	answer := fmt.Sprintf("%s%s answered %d %s when asked to %s", e.dialer.Address, e.shownPath(), code, http.StatusText(code), step)
 	switch {
 	case code >= http.StatusInternalServerError, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests:
 		return errors.New(answer)

@@ -65,7 +65,7 @@ func (g *httpGateway) openEvents(ctx context.Context, login transport.Login, las
 		return nil, g.explainStatus(response.StatusCode, "subscribe")
 	}
 	if mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); mediaType != eventStream {
-		return nil, transport.Refusedf("%s%s sends %q, and a subscriber needs %s", g.dialer.Address, g.path(), mediaType, eventStream)
+		return nil, transport.Refusedf("%s%s sends %q, and a subscriber needs %s", g.dialer.Address, g.shownPath(), mediaType, eventStream)
 	}
 	return response.Body, nil
 }
