@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/results/compare"
 )
 
@@ -39,7 +40,7 @@ or too noisy to decide.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := judging.options()
+			options, err := judging.options(args...)
 			if err != nil {
 				return err
 			}
@@ -85,7 +86,21 @@ func (j *judgingFlags) register(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("json", "format")
 }
 
-func (j *judgingFlags) options() (compare.Options, error) {
+// checkSummary refuses a file that added Markdown would spoil: an input, or any result.
+func (j *judgingFlags) checkSummary(inputs []string) error {
+	if info, err := os.Stat(j.summary); err == nil && info.Mode().IsRegular() {
+		_, notResult := results.Load(j.summary)
+		if notResult == nil || slices.ContainsFunc(inputs, func(input string) bool { return isSameFile(input, j.summary) }) {
+			return fmt.Errorf("--summary: %s holds measurements, which a summary would spoil; name another file", j.summary)
+		}
+	}
+	return nil
+}
+
+func (j *judgingFlags) options(inputs ...string) (compare.Options, error) {
+	if err := j.checkSummary(inputs); err != nil {
+		return compare.Options{}, err
+	}
 	if j.format = strings.ToLower(j.format); j.json {
 		j.format = "json"
 	}

@@ -67,12 +67,15 @@ func (o *outputFlags) save(cmd *cobra.Command, r *results.Result, subfolder stri
 		return err
 	}
 	// result-2.json, beside an earlier result, gets report-2.html.
-	name := strings.NewReplacer("result", "report", ".json", ".html").Replace(filepath.Base(resultPath))
-	err = writeFile(filepath.Join(filepath.Dir(resultPath), name), func(w io.Writer) error { return report.Render(w, "html", r) })
+	number := 1
+	_, _ = fmt.Sscanf(filepath.Base(resultPath), "result-%d.json", &number) // the first has no number
+	reportPath, err := writeNumbered(filepath.Join(filepath.Dir(resultPath), "report.html"), number, func(w io.Writer) error {
+		return report.Render(w, "html", r)
+	})
 	if err != nil {
 		return fmt.Errorf("saved %s, but not its report: %w", resultPath, err)
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Saved %s and %s\n\n", resultPath, name)
+	fmt.Fprintf(cmd.ErrOrStderr(), "Saved %s and %s\n\n", resultPath, filepath.Base(reportPath))
 	return nil
 }
 
@@ -93,14 +96,6 @@ func (o *outputFlags) finish(cmd *cobra.Command, r *results.Result) error {
 		showErr = r.WriteJSON(cmd.OutOrStdout())
 	}
 	return cmp.Or(errors.Join(saveErr, unlessPipeClosed(showErr)), cmd.Context().Err(), exitFor(r.Verdict))
-}
-
-func writeFile(path string, write func(io.Writer) error) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(write(file), file.Close())
 }
 
 func writeJSON(w io.Writer, value any) error {

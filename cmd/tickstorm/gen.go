@@ -69,7 +69,7 @@ One seed always gives the same bytes. There is no warm-up.`,
 		},
 	}
 	cmd.Flags().BoolVar(&topics, "topics", false, "start each line with its topic and a space")
-	cmd.Flags().StringVar(&bookPath, "book", "", "also write every fixture's final state to `FILE`")
+	cmd.Flags().StringVar(&bookPath, "book", "", "also write every fixture's final state to a new `FILE`")
 	workload.register(cmd, "rate", "speed", "fixtures", "sports", "sources", "conflate", "duration", "publishers", "heartbeat", "seed")
 	cmd.Flags().Lookup("duration").Usage = "the feed's own length `D`, which its datePublished values span"
 	replay.register(cmd)
@@ -82,9 +82,9 @@ func generate(w io.Writer, feeds []*synth.Feed, topics bool, bookPath string) er
 		return unlessPipeClosed(synth.WriteLines(w, feeds, topics))
 	}
 	// The file comes first, so that a bad path is found before any of the feed is written.
-	return writeFile(bookPath, func(file io.Writer) error {
+	return writeNamedFile("book", bookPath, func(file io.Writer) error {
 		if err := synth.WriteLines(w, feeds, topics); err != nil {
-			return fmt.Errorf("%s is empty, because the feed did not reach its end: %w", bookPath, err)
+			return fmt.Errorf("%s was not written, because the feed did not reach its end: %w", bookPath, err)
 		}
 		book := bufio.NewWriter(file)
 		var err error

@@ -104,9 +104,9 @@ func measureSeries(cmd *cobra.Command, jobs []job, output *outputFlags, measure 
 }
 
 func (o *outputFlags) publishSideBySide(cmd *cobra.Command, labels []string, runs []*results.Result) error {
-	err := writeFile(filepath.Join(o.dir, sideBySideFile), func(w io.Writer) error { return report.SideBySide(w, "html", labels, runs) })
+	path, err := writeNumbered(filepath.Join(o.dir, sideBySideFile), 1, func(w io.Writer) error { return report.SideBySide(w, "html", labels, runs) })
 	if err == nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Saved %s\n\n", filepath.Join(o.dir, sideBySideFile))
+		fmt.Fprintf(cmd.ErrOrStderr(), "Saved %s\n\n", path)
 	}
 	showErr := report.SideBySide(o.summaries(cmd), "text", labels, runs)
 	if o.json {
