@@ -33,6 +33,7 @@ It admits anyone who can reach it, so it listens on loopback unless --listen nam
   tickstorm broker --kind nats`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			surviveClosedPipes()
 			kind = strings.ToLower(kind)
 			if discard {
 				kind = "discard"
@@ -46,6 +47,7 @@ It admits anyone who can reach it, so it listens on loopback unless --listen nam
 			if child {
 				// Ctrl-C reaches the whole process group, and the parent still needs to drain. Only
 				// the end of stdin stops a child, and that comes however the parent ends.
+				ignoreInterrupts()
 				_, err := io.Copy(io.Discard, cmd.InOrStdin())
 				return err
 			}

@@ -43,6 +43,7 @@ Exit codes: 0 no regression, 1 a regression or a failed command, 2 the two canno
 			case timeout <= 0:
 				return errors.New("--timeout must be more than 0")
 			}
+			surviveClosedPipes()
 			comparison, err := compare.Gate{
 				Base: compare.Shell(base, timeout), New: compare.Shell(next, timeout), Rounds: rounds, Options: options,
 				Progress: func(round int) { fmt.Fprintln(cmd.ErrOrStderr(), describeRound(round, rounds)) },

@@ -30,6 +30,10 @@ type process struct {
 }
 
 func startProcess(t *testing.T, args ...string) *process {
+	return startProgram(t, "tickstorm", args...)
+}
+
+func startProgram(t *testing.T, program string, args ...string) *process {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	reader, writer, err := os.Pipe()
@@ -38,7 +42,7 @@ func startProcess(t *testing.T, args ...string) *process {
 	}
 	defer writer.Close()
 	t.Cleanup(func() { reader.Close() })
-	p := &process{exec.CommandContext(ctx, "tickstorm", args...), t, bufio.NewScanner(reader), reader}
+	p := &process{exec.CommandContext(ctx, program, args...), t, bufio.NewScanner(reader), reader}
 	p.Dir, p.Stdout, p.Stderr, p.SysProcAttr = t.TempDir(), writer, writer, &syscall.SysProcAttr{Setpgid: true}
 	if err := p.Start(); err != nil {
 		t.Fatal(err)

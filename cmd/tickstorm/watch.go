@@ -44,11 +44,11 @@ lost or the watch fell behind, 130 ended by Ctrl-C.`,
 				return err
 			}
 			config.Endpoints = endpoints.Endpoints
+			surviveClosedPipes()
 			audit, err := watchAndRecord(cmd, config, recordPath)
 			if err != nil {
 				return err
 			}
-			surviveClosedPipes()
 			if asJSON {
 				err = writeJSON(cmd.OutOrStdout(), audit)
 			} else {
