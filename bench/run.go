@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickstorm/tickstorm/bench/broker"
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
+	"github.com/tickstorm/tickstorm/bench/internal/monitor"
 	"github.com/tickstorm/tickstorm/bench/internal/plan"
 	"github.com/tickstorm/tickstorm/bench/internal/pull"
 	"github.com/tickstorm/tickstorm/bench/internal/runner"
@@ -19,6 +20,9 @@ import (
 func Run(ctx context.Context, config Config) (*results.Result, error) {
 	p, err := plan.New(config.settings())
 	if err != nil {
+		return nil, err
+	}
+	if err := monitor.CheckTemporaryFolder(); err != nil {
 		return nil, err
 	}
 	setting := runner.Setting{Target: config.Target, Clock: clock.New(), Network: pull.TCP{}, Fleet: runner.Alone{}, Progress: config.Progress}

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/tickstorm/tickstorm/bench/internal/lifeline"
+	"github.com/tickstorm/tickstorm/bench/internal/monitor"
 	"github.com/tickstorm/tickstorm/results"
 )
 
@@ -35,6 +36,9 @@ type child struct {
 func (p *processes) start(ctx context.Context) error {
 	if len(p.command) == 0 {
 		return errors.New("a local fleet needs the command that starts a worker")
+	}
+	if err := monitor.CheckTemporaryFolder(); err != nil {
+		return err
 	}
 	if err := p.spawn(0, "127.0.0.1:0"); err != nil {
 		return err

@@ -3,6 +3,7 @@ package monitor
 import (
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -20,6 +21,16 @@ type spool struct {
 type entry struct {
 	Second  int
 	Samples results.Histogram
+}
+
+// CheckTemporaryFolder proves that a spool can be written, so that no run loses its seconds.
+func CheckTemporaryFolder() error {
+	var trial spool
+	trial.add(0, results.Histogram{})
+	if err := trial.drain(func(int, results.Histogram) {}); err != nil {
+		return fmt.Errorf("cannot write in the temporary folder %s (%w); set TMPDIR, or TMP on Windows, to another", os.TempDir(), err)
+	}
+	return nil
 }
 
 // add appends a histogram. drain reports any failure.
