@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -19,14 +20,19 @@ type Outline struct {
 	Topics  []string `json:"topics"`  // filters that cover what is published
 	Filters []string `json:"filters"` // what the first member of each group subscribes to
 	// PeakRate is the messages in the busiest second, and MeanRate the messages a second, over the
-	// first Covered of the run. Both are 0 when it is unpaced.
+	// first Covered of the run. Both are 0 when it is unpaced. A feed too dense to simulate for a
+	// whole second has its mean as its peak.
 	PeakRate float64       `json:"peakRate"`
 	MeanRate float64       `json:"meanRate"`
 	Covered  time.Duration `json:"coveredNs"`
 }
 
-// planBudget bounds the simulating that an outline's rates come from.
-const planBudget = 3 * time.Second
+const (
+	// planBudget bounds the simulating that an outline's rates come from.
+	planBudget = time.Second
+	// stepMessages is few enough to simulate in a small part of the budget.
+	stepMessages = 10_000
+)
 
 // Check finds the mistakes in a Config's scenario, URLs and logins, without building its feeds.
 func Check(config Config) error {
@@ -35,7 +41,10 @@ func Check(config Config) error {
 }
 
 // Plan checks a Config and outlines its run, without connecting to anything.
-func Plan(config Config) (*Outline, error) {
+func Plan(config Config) (*Outline, error) { return PlanContext(context.Background(), config) }
+
+// PlanContext is Plan with a context that can cancel it.
+func PlanContext(ctx context.Context, config Config) (*Outline, error) {
 	p, err := plan.New(config.settings())
 	if err != nil {
 		return nil, err
@@ -70,7 +79,10 @@ func Plan(config Config) (*Outline, error) {
 	case s.Pace() == scenarios.ByRate && p.Source.Endless():
 		outline.scheduledRates(s)
 	case s.Pace() != scenarios.Unpaced:
-		outline.simulatedRates(s, feeds.Own)
+		outline.simulatedRates(ctx, s, feeds.Own)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	return outline, nil
 }
@@ -89,23 +101,54 @@ func (o *Outline) scheduledRates(s *scenarios.Scenario) {
 	o.Covered, o.MeanRate = s.End(), rate.AmountAt(s.End())/s.End().Seconds()
 }
 
-// simulatedRates plays the feeds a second at a time, for as long as the budget lasts.
-func (o *Outline) simulatedRates(s *scenarios.Scenario, feeds []*send.Feed) {
-	var total float64
-	deadline := time.Now().Add(planBudget)
-	for more := true; more && o.Covered < s.End() && time.Now().Before(deadline); {
-		var count float64
-		until := min(o.Covered+time.Second, s.End())
-		more = false
-		for _, feed := range feeds {
-			for ; feed.Pending != nil && feed.Pending.Phase != synth.Closing && feed.Pending.Due < until; feed.Advance() {
-				if feed.InPlay() && feed.Pending.Action != openbook.Heartbeat {
-					count++
-				}
-			}
-			more = more || feed.InPlay()
+// simulatedRates plays the feeds for as long as the budget lasts. One second can hold billions of
+// messages, so the steps start at a microsecond and grow while they are cheap.
+func (o *Outline) simulatedRates(ctx context.Context, s *scenarios.Scenario, feeds []*send.Feed) {
+	for _, feed := range feeds {
+		for ctx.Err() == nil && feed.Pending != nil && feed.Pending.Phase == synth.Opening {
+			feed.Advance()
 		}
-		total, o.PeakRate, o.Covered = total+count, max(o.PeakRate, count), until
 	}
-	o.MeanRate = total / o.Covered.Seconds()
+	budget, cancel := context.WithTimeout(ctx, planBudget)
+	defer cancel()
+	var total, inSecond float64
+	for step := time.Microsecond; o.Covered < s.End(); {
+		secondEnd := min(o.Covered.Truncate(time.Second)+time.Second, s.End())
+		until, limit := min(o.Covered+step, secondEnd), budget
+		if o.Covered == 0 {
+			limit = ctx // a rate needs one step, however long it takes
+		}
+		count, whole := countDue(limit, feeds, until)
+		if !whole {
+			break
+		}
+		total, inSecond, o.Covered = total+count, inSecond+count, until
+		o.PeakRate = max(o.PeakRate, inSecond)
+		if until == secondEnd {
+			if inSecond = 0; !slices.ContainsFunc(feeds, (*send.Feed).InPlay) {
+				break
+			}
+		}
+		if count < stepMessages {
+			step = min(2*step, time.Second)
+		}
+	}
+	if total > 0 {
+		o.MeanRate = total / o.Covered.Seconds()
+	}
+	if o.Covered < min(time.Second, s.End()) {
+		o.PeakRate = o.MeanRate
+	}
+}
+
+// countDue plays the feeds up to a time, unless the context ends first, and leaves heartbeats uncounted.
+func countDue(ctx context.Context, feeds []*send.Feed, until time.Duration) (count float64, whole bool) {
+	for _, feed := range feeds {
+		for ; ctx.Err() == nil && feed.InPlay() && feed.Pending.Due < until; feed.Advance() {
+			if feed.Pending.Action != openbook.Heartbeat {
+				count++
+			}
+		}
+	}
+	return count, ctx.Err() == nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -18,11 +19,11 @@ type plan struct {
 	replays  bool
 }
 
-func showPlans(w io.Writer, jobs []job, asJSON bool) error {
+func showPlans(ctx context.Context, w io.Writer, jobs []job, asJSON bool) error {
 	var plans []plan
 	var texts []string
 	for _, job := range jobs {
-		outline, err := bench.Plan(job.config)
+		outline, err := bench.PlanContext(ctx, job.config)
 		if err != nil {
 			return job.explain(err)
 		}

@@ -53,7 +53,7 @@ Exit codes: 0 pass, 1 fail, 2 bad usage or could not start, 3 invalid, 130 inter
 				return err
 			}
 			if f.dryRun {
-				return showPlans(cmd.OutOrStdout(), jobs, f.output.json)
+				return showPlans(cmd.Context(), cmd.OutOrStdout(), jobs, f.output.json)
 			}
 			return measureAll(cmd, jobs, &f.output, func(config bench.Config, _ *display) (*results.Result, error) {
 				return bench.Run(cmd.Context(), config)
