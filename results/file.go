@@ -20,12 +20,13 @@ import (
 // FileName is what Save calls the first result in a folder.
 const FileName = "result.json"
 
-// maxFileBytes holds a run of several days.
+// maxFileBytes holds the longest run, of 720 hours, because WriteJSON folds a long series.
 const maxFileBytes = 1 << 30
 
 var errNotResult = errors.New("not a tickstorm result")
 
-// WriteJSON writes the result as Save does.
+// WriteJSON writes the result as Save does. That of a long run is folded, as SecondsPerHistogram
+// says, and is not indented.
 func (r *Result) WriteJSON(w io.Writer) error {
 	saved := *r
 	saved.Format = cmp.Or(r.Format, Format)
@@ -34,7 +35,11 @@ func (r *Result) WriteJSON(w io.Writer) error {
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false) // thresholds are full of "<"
-	encoder.SetIndent("", "  ")
+	if span := SecondsPerHistogram(len(r.Series)); span > 1 {
+		saved.Series, saved.Incidents = foldSeries(r.Series, span), foldIncidents(r.Incidents, span)
+	} else {
+		encoder.SetIndent("", "  ")
+	}
 	return encoder.Encode(saved)
 }
 

@@ -15,6 +15,7 @@ import (
 type spool struct {
 	file    *os.File
 	encoder *gob.Encoder
+	seconds int // from the start of the window to the latest that was added
 	err     error
 }
 
@@ -35,6 +36,7 @@ func CheckTemporaryFolder() error {
 
 // add appends a histogram. drain reports any failure.
 func (s *spool) add(second int, samples results.Histogram) {
+	s.seconds = max(s.seconds, second+1)
 	if s.file == nil && s.err == nil {
 		if s.file, s.err = os.CreateTemp("", "tickstorm-seconds-"); s.err == nil {
 			s.encoder = gob.NewEncoder(s.file)
@@ -47,7 +49,8 @@ func (s *spool) add(second int, samples results.Histogram) {
 	}
 }
 
-// drain hands back everything that was added, and removes the file.
+// drain hands back everything that was added, and removes the file. A long run's samples come back
+// folded as they will be saved, since a histogram for every second would not fit in memory.
 func (s *spool) drain(each func(second int, samples results.Histogram)) error {
 	if s.file == nil {
 		return s.err
@@ -57,6 +60,7 @@ func (s *spool) drain(each func(second int, samples results.Histogram)) error {
 	if _, err := s.file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
+	span := results.SecondsPerHistogram(s.seconds)
 	for decoder := gob.NewDecoder(s.file); ; {
 		var next entry
 		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
@@ -64,6 +68,6 @@ func (s *spool) drain(each func(second int, samples results.Histogram)) error {
 		} else if err != nil {
 			return errors.Join(s.err, err)
 		}
-		each(next.Second, next.Samples)
+		each(next.Second-next.Second%span, next.Samples)
 	}
 }
