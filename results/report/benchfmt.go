@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 // unlike is configuration, since benchstat starts a new table whenever that changes.
 func writeBenchmarks(w io.Writer, runs []labelled) error {
 	writer := benchfmt.NewWriter(w)
-	if _, err := io.WriteString(w, "Unit msg/s better=higher\nUnit delivered/s better=higher\nUnit lost better=lower assume=exact\n"); err != nil {
+	if _, err := io.WriteString(w, "Unit msg/s better=higher\nUnit delivered/s better=higher\nUnit lost better=lower assume=exact\nUnit failed better=lower assume=exact\n"); err != nil {
 		return err
 	}
 	for _, run := range runs {
@@ -24,6 +25,7 @@ func writeBenchmarks(w io.Writer, runs []labelled) error {
 		line := &benchfmt.Result{Name: benchfmt.Name(name), Iters: 1, Values: benchmarkValues(run.Result)}
 		for _, setting := range stated([]fact{
 			{"goos", run.Machine.OS}, {"goarch", run.Machine.Arch}, {"cpu", run.Machine.CPU},
+			{"format", strconv.Itoa(cmp.Or(run.Format, results.Format))},
 			{"valid", strconv.FormatBool(run.Verdict != results.Invalid)},
 		}) {
 			line.Config = append(line.Config, benchfmt.Config{Key: setting.Label, Value: []byte(Printable(setting.Text)), File: true})
@@ -40,6 +42,11 @@ func benchmarkValues(r *results.Result) []benchfmt.Value {
 	if r.Messages.Expected > 0 {
 		values = append(values, benchfmt.Value{Value: r.Rate.Delivered, Unit: "delivered/s"}, benchfmt.Value{Value: float64(r.Messages.Lost), Unit: "lost"})
 	}
+	failed := benchfmt.Value{Unit: "failed"}
+	if r.Verdict == results.Fail {
+		failed.Value = 1
+	}
+	values = append(values, failed)
 	for _, stage := range results.StageOrder {
 		for _, statistic := range statistics {
 			wanted := stage == results.EndToEnd || statistic.p == 50 || statistic.p == 99
