@@ -38,7 +38,7 @@ func runOn(ctx context.Context, w *wire.Broker, config Config, changes ...func(*
 	// The broker counts as in-process so that the test's CPU time is not judged.
 	setting := runner.Setting{Embedded: results.InProcess, Clock: clock.Portable(), Network: &wire.Network{}, Fleet: runner.Alone{}}
 	if w != nil {
-		config.Target, config.Transports = wire.URL, w.Schemes()
+		config.Target, config.Transports, setting.Clock = wire.URL, w.Schemes(), w.Freezes.Clock()
 	}
 	p, err := plan.New(config.settings())
 	if err != nil {

@@ -177,7 +177,7 @@ func (j *judgement) judgeSilentGroup(g *Group) {
 func (j *judgement) judgeScripted() {
 	for _, s := range j.Scripted {
 		if s.Happened < s.Planned && len(j.Faults) == 0 && j.Messages.Unsent == 0 {
-			j.find(undecided, "Only %d of %d scripted %s incidents happened, so the load was not the one described. Each needs a match in play that can take it at that moment of match time: add fixtures, spread them with within, or move them.",
+			j.find(undecided, "%d of %d scripted %s incidents happened, so the load was not the one described. Each needs a match in play that can take it at that moment of match time: add fixtures, spread them with within, or move them.",
 				s.Happened, s.Planned, s.Kind)
 		}
 	}

@@ -52,7 +52,7 @@ func worker(n int64) *results.Result {
 		fill(counts, n)
 	}
 	r.Rate.Target, r.Generator.OwnLag = new(float64(n)), samples
-	r.Generator.SubscriberShare, r.Groups[0].BusiestShare = 0.5, 0.5
+	r.Generator.SubscriberShare, r.Groups[0].BusiestShare, r.Groups[0].SilentNs = 0.5, 0.5, 1
 	return r
 }
 

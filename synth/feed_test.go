@@ -65,7 +65,7 @@ func TestPauseEarnsNoCreditAndKeepsHeartbeats(t *testing.T) {
 		t.Errorf("the stages have %v messages", counts)
 	}
 	const sec = time.Second
-	if want := []time.Duration{5 * sec, 10 * sec, 15 * sec, 20 * sec, 25 * sec, 30 * sec, 35 * sec}; !slices.Equal(heartbeats, want) {
+	if want := []time.Duration{4 * sec, 8 * sec, 12 * sec, 16 * sec, 20 * sec, 24 * sec, 28 * sec, 32 * sec, 36 * sec}; !slices.Equal(heartbeats, want) {
 		t.Errorf("heartbeats at %v", heartbeats)
 	}
 }

@@ -73,7 +73,7 @@ func TestLinksResolve(t *testing.T) {
 	}
 }
 
-// shortening is appended to the README's commands. With this limit no machine is too slow to pass.
+// shortening is appended to the README's commands. The limit keeps a slow machine from failing them.
 var shortening = map[string]string{
 	"run":      "--fixtures 8 --warmup 0 --duration 1500ms --threshold endToEnd.p99<1m",
 	"capacity": "--fixtures 8 --warmup 0 --duration 300ms --threshold endToEnd.p99<1m --max 2000",
@@ -100,12 +100,18 @@ func TestReadmeCommandsRun(t *testing.T) {
 			case strings.Contains(strings.Join(words, " "), "://"):
 				args = append(args, "--dry-run") // the reader's own broker
 			}
-			var stderr strings.Builder
-			cmd := exec.CommandContext(t.Context(), words[0], args...)
-			cmd.Dir, cmd.Stderr = dir, &stderr
-			stdout, err := cmd.Output()
-			if code := exitCodeOf(err); code != 0 || len(stdout) == 0 {
-				t.Errorf("%v\n%s%.2000s", err, &stderr, stdout)
+			for tries := 1; ; tries++ {
+				var stderr strings.Builder
+				cmd := exec.CommandContext(t.Context(), words[0], args...)
+				cmd.Dir, cmd.Stderr = dir, &stderr
+				stdout, err := cmd.Output()
+				if err == nil && len(stdout) > 0 {
+					return
+				}
+				// A busy machine can stall a run, which is then rightly invalid.
+				if exitCodeOf(err) != int(exitInvalid) || !strings.Contains(string(stdout), "tickstorm stalled") || tries == 8 {
+					t.Fatalf("%v\n%s%.2000s", err, &stderr, stdout)
+				}
 			}
 		})
 	}

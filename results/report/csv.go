@@ -10,7 +10,7 @@ import (
 )
 
 var csvColumns = strings.Fields(`scenario label verdict scope group second load stage count p50Ns p90Ns p99Ns p999Ns p9999Ns maxNs
-	rateTarget rateAchieved rateDelivered offered published unsent payloadBytes expected delivered arrived lost recovered duplicated reordered corrupt foreign`)
+	rateTarget rateAchieved rateDelivered offered published unsent payloadBytes expected delivered arrived lost recovered duplicated reordered corrupt foreign unacknowledged`)
 
 // csvRow holds cells by column. The rest stay empty.
 type csvRow map[string]string
@@ -44,7 +44,7 @@ func csvRows(r *results.Result) []csvRow {
 	for _, group := range r.Groups {
 		own := stageRows("group", group.Name, group.Latency)
 		own[0].setLedger(results.Messages{Ledger: group.Messages})
-		own[0]["published"], own[0]["unsent"] = "", ""
+		own[0]["published"], own[0]["unsent"], own[0]["unacknowledged"] = "", "", ""
 		rows = append(rows, own...)
 	}
 	for i, second := range r.Series {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+
 	"github.com/tickstorm/tickstorm/results"
 )
 
@@ -24,7 +25,11 @@ func writeIntervalLog(w io.Writer, r *results.Result) error {
 		highestNs = max(highestNs, second.EndToEnd.Max)
 	}
 	interval := hdrhistogram.New(1, highestNs, 2) // the precision of the series
+	spans := latencySpans(r.Series)
 	for i, second := range r.Series {
+		if spans[i] == 0 {
+			continue
+		}
 		interval.Reset()
 		for _, bucket := range second.EndToEnd.Buckets {
 			if err := interval.RecordValues(max(min(bucket.Upper, second.EndToEnd.Max), 0), bucket.Count); err != nil {
@@ -33,10 +38,25 @@ func writeIntervalLog(w io.Writer, r *results.Result) error {
 		}
 		fromMs := int64(i) * 1000
 		interval.SetStartTimeMs(startMs + fromMs)
-		interval.SetEndTimeMs(startMs + min(fromMs+1000, max(time.Duration(r.WindowNs).Milliseconds(), fromMs+1)))
+		interval.SetEndTimeMs(startMs + min(fromMs+1000*int64(spans[i]), max(time.Duration(r.WindowNs).Milliseconds(), fromMs+1)))
 		if err := log.OutputIntervalHistogram(interval); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// latencySpans gives how many seconds each second's histogram covers. In a very long run that has
+// been saved, one covers its neighbours too, and theirs cover none.
+func latencySpans(series []results.Second) []int {
+	span, spans := results.SecondsPerHistogram(len(series)), make([]int, len(series))
+	for i, second := range series {
+		if i%span != 0 && len(second.EndToEnd.Buckets) > 0 {
+			span = 1 // the series has not been folded
+		}
+	}
+	for i := 0; i < len(series); i += span {
+		spans[i] = span
+	}
+	return spans
 }

@@ -22,16 +22,15 @@ type Timer interface {
 }
 
 // New starts a clock at the machine's time, with the most precise timers that the system has.
-func New() *Clock {
-	c := Portable()
-	c.newTimer = newSystemTimer
-	return c
-}
+func New() *Clock { return WithTimers(newSystemTimer) }
 
 // Portable starts a clock that uses only the Go runtime's time and timers.
-func Portable() *Clock {
+func Portable() *Clock { return WithTimers(newRuntimeTimer) }
+
+// WithTimers starts a clock at the machine's time, with any kind of timer.
+func WithTimers(newTimer func() (Timer, error)) *Clock {
 	now := time.Now()
-	return &Clock{base: now, baseUnixNs: now.UnixNano(), newTimer: newRuntimeTimer}
+	return &Clock{base: now, baseUnixNs: now.UnixNano(), newTimer: newTimer}
 }
 
 // Shifted is a clock that runs ahead of this one by an offset.

@@ -15,17 +15,46 @@ var (
 	ErrNotKept   = errors.New("the message is no longer kept")
 )
 
-// Ring holds the latest payloads of some publishers in a fixed space. Any goroutine may use it.
+// growth is how many times its first size a ring becomes once it is searched. Most runs never
+// search one, and a small ring stays in the processor's cache.
+const growth = 8
+
+// Ring holds the latest payloads of some publishers in a bounded space. Any goroutine may use it.
 type Ring struct {
-	mu      sync.Mutex
-	data    []byte
-	written uint64 // bytes, ever
+	mu              sync.Mutex
+	data            []byte
+	fullBytes       int
+	oldest, written uint64 // the range of all the bytes ever written that data holds
 }
 
-// NewRing makes a ring of a size.
-func NewRing(sizeBytes int) *Ring { return &Ring{data: make([]byte, sizeBytes)} }
+// NewRing makes a ring that may grow to a size.
+func NewRing(fullBytes int) *Ring {
+	return &Ring{data: make([]byte, fullBytes/growth), fullBytes: fullBytes}
+}
 
-func (r *Ring) keeps(p place) bool { return r.written-p.start <= uint64(len(r.data)) }
+func (r *Ring) keeps(p place) bool { return p.start >= r.oldest }
+
+func (r *Ring) write(data []byte) {
+	for len(data) > 0 {
+		copied := copy(r.data[r.written%uint64(len(r.data)):], data)
+		data, r.written = data[copied:], r.written+uint64(copied)
+	}
+	r.oldest = max(r.oldest, r.written-min(r.written, uint64(len(r.data))))
+}
+
+func (r *Ring) read(p place) []byte {
+	data := make([]byte, p.sizeBytes)
+	copy(data[copy(data, r.data[p.start%uint64(len(r.data)):]):], r.data)
+	return data
+}
+
+func (r *Ring) grow() {
+	if len(r.data) < r.fullBytes {
+		kept := r.read(place{r.oldest, int(r.written - r.oldest)})
+		r.data, r.written = make([]byte, r.fullBytes), r.oldest
+		r.write(kept)
+	}
+}
 
 // Publisher is one publisher's part of a Ring.
 type Publisher struct {
@@ -53,12 +82,12 @@ func (p *Publisher) Add(batch []transport.Message, payloads []byte) {
 	if len(p.places)+len(batch) > cap(p.places) {
 		p.dropOverwritten()
 	}
-	at := r.written % uint64(len(r.data))
-	copy(r.data, payloads[copy(r.data[at:], payloads):])
+	start := r.written
 	for i := range batch {
-		p.places = append(p.places, place{r.written, len(batch[i].Payload)})
-		r.written += uint64(len(batch[i].Payload))
+		p.places = append(p.places, place{start, len(batch[i].Payload)})
+		start += uint64(len(batch[i].Payload))
 	}
+	r.write(payloads)
 	p.next = batch[len(batch)-1].Sequence + 1
 }
 
@@ -77,12 +106,10 @@ func (p *Publisher) Find(sequence uint64) ([]byte, error) {
 	if sequence < p.first || sequence >= p.next {
 		return nil, ErrNeverSent
 	}
+	r.grow()
 	age := p.next - sequence
 	if age > uint64(len(p.places)) || !r.keeps(p.places[len(p.places)-int(age)]) {
 		return nil, ErrNotKept
 	}
-	found := p.places[len(p.places)-int(age)]
-	payload := make([]byte, found.sizeBytes)
-	copy(payload[copy(payload, r.data[found.start%uint64(len(r.data)):]):], r.data)
-	return payload, nil
+	return r.read(p.places[len(p.places)-int(age)]), nil
 }

@@ -15,8 +15,8 @@ import (
 
 func TestTheNewestBytesAreFoundHereAndFromAnotherWorker(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		const ringBytes, firstSequence = 100, 50
-		ring := NewRing(ringBytes)
+		const ringBytes, firstSequence = 50, 50
+		ring := NewRing(growth * ringBytes)
 		here := &Finder{Own: map[int]*Publisher{0: ring.NewPublisher(), 1: ring.NewPublisher()}}
 		there := &Finder{Ask: func(_ context.Context, _ int, path string, answer any) error {
 			response := httptest.NewRecorder()

@@ -23,7 +23,7 @@ type Limits struct {
 func defaultLimits(s *scenarios.Scenario) Limits {
 	l := Limits{
 		Connect: 10 * time.Second, Probe: 10 * time.Second, Overrun: 3 * time.Second, Quiet: 3 * time.Second,
-		Drain: 30 * time.Second, Outage: 5 * time.Second, CatchUp: time.Minute, RetainedBytes: 32 << 20, HistoryBytes: 32 << 20,
+		Drain: 30 * time.Second, Outage: 5 * time.Second, CatchUp: time.Minute, RetainedBytes: 32 << 20, HistoryBytes: 64 << 20,
 	}
 	for _, g := range s.Subscribers {
 		if g.Recover {

@@ -38,7 +38,8 @@ type consumer struct {
 	held       heldMessages
 	book       results.Book
 
-	corrupt, suspects int64
+	// uncompared is the part of corrupt whose originals were gone, on a path that seemed to keep bytes.
+	corrupt, uncompared, suspects int64
 	// missingAfterStall counts the messages in gaps that tickstorm's own stalls may have caused.
 	missingAfterStall int64
 	sentLateNs        int64  // when the last message was sent that its publisher had stalled over

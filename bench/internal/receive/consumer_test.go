@@ -3,7 +3,9 @@ package receive
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -91,6 +93,29 @@ func TestSlowSubscriberIsInvalid(t *testing.T) {
 		r.Report(&result, Sent{Tally: r.sender.Tally()})
 		if result.Judge(); result.Verdict != results.Invalid || !strings.Contains(strings.Join(result.Reasons, " "), "was busy") {
 			t.Errorf("%s: %q", result.Verdict, result.Reasons)
+		}
+	})
+}
+
+func TestTimeInTheSocketBehindAStalledDecoderIsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var waiting []transport.Delivery
+		r := newRig(t, "fixtures: 4\nsources: 1\nsports: [soccer]\nrate: 1000\nwarmup: 0\nduration: 1s", func(payload []byte) bool {
+			waiting = append(waiting, transport.Delivery{Payload: bytes.Clone(payload)})
+			return false
+		})
+		r.sender.SendRound(1000, synth.Closing)
+		stall := sync.OnceFunc(func() { time.Sleep(200 * time.Millisecond) })
+		r.workspaces[0].decoder.Clock = func() int64 { stall(); return r.control.Clock.Now() }
+		for read := range slices.Chunk(waiting, 5) {
+			r.groups[0].subscribers[0].handle(read)
+		}
+		result := results.Result{Rate: results.Rate{Target: new(0.0)}}
+		r.Report(&result, Sent{Tally: r.sender.Tally()})
+		result.Judge()
+		if late := result.Latency[results.EndToEnd].Max; result.Verdict != results.Invalid || !strings.Contains(result.Reasons[0], "stall") ||
+			late != 200e6 || result.LessOwn[results.EndToEnd].Max != 0 {
+			t.Errorf("%s with %d ns, %d of them not own: %q", result.Verdict, late, result.LessOwn[results.EndToEnd].Max, result.Reasons)
 		}
 	})
 }

@@ -193,9 +193,7 @@ func (c *consumer) receiveOther(w *workspace, payload []byte, m *message) {
 	switch counts := &w.figures.messages; {
 	case m.kind == foreign:
 		counts.Foreign++
-	case m.kind == unreadable:
-		counts.Corrupt++
-		c.corrupt++
+	case m.kind == unreadable: // it has been counted as unverified
 	case c.recordProbe(c.publisherIndex[c.decode(w, payload, m).PublisherKey], true):
 		counts.Delivered++
 	}

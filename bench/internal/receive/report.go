@@ -117,6 +117,9 @@ func (c *consumer) settle(sent Sent) (messages results.Ledger) {
 	}
 	messages.Corrupt = max(min(c.suspects, messages.Lost-c.corrupt), 0)
 	messages.Foreign = -messages.Corrupt
+	if c.pathReencodes.Load() {
+		messages.Corrupt, messages.Unverified = messages.Corrupt-c.uncompared, c.uncompared
+	}
 	// A snapshot stands in for messages without naming them, so it is judged by how far it reached.
 	caughtUp := c.ledger.UsedSnapshot() && (c.lacking(sent.Tally) == 0 || c.ledger.HasConfirmed(sent.Tally.Sequences))
 	if caughtUp && c.group.Recover {

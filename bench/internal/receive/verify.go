@@ -64,6 +64,8 @@ func (c *consumer) examine(delivery transport.Delivery) []byte {
 		corruption := describeOriginal(got)
 		if errors.Is(err, history.ErrNeverSent) {
 			corruption.Member, corruption.Held = "publisher and sequence", "a pair that was never sent"
+		} else {
+			c.count(func(*results.Ledger) { c.uncompared++ })
 		}
 		c.countCorrupt(nil, func() results.Corruption { return corruption })
 	}

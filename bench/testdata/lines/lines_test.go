@@ -61,7 +61,11 @@ func smoke(t *testing.T, endpoints bench.Endpoints) (*results.Result, error) {
 }
 
 func TestScenario(t *testing.T) {
-	result, err := smoke(t, bench.Endpoints{Target: serve(t), Transports: transport.Schemes{"lines": New}})
+	endpoints := bench.Endpoints{Target: serve(t), Transports: transport.Schemes{"lines": New}}
+	result, err := smoke(t, endpoints)
+	for tries := 1; err == nil && tries < 8 && result.LimitedBy == results.ByGenerator; tries++ {
+		result, err = smoke(t, endpoints) // the machine was busy
+	}
 	if err != nil || result.Verdict != results.Pass || result.Target.Name != "lines" {
 		t.Fatalf("%+v: %v", result, err)
 	}

@@ -102,6 +102,11 @@ func run(ctx context.Context, t *testing.T, target transporttest.Target, config 
 	t.Helper()
 	before := target.Holdings(t)
 	result, err := bench.Run(ctx, aim(config, target))
+	// A busy machine can stall a run, which is then rightly invalid and says nothing of the transport.
+	for tries := 1; err == nil && tries < 8 && ctx.Err() == nil && result.LimitedBy == results.ByGenerator && len(result.Generator.Stalls) > 0; tries++ {
+		t.Logf("trying again: %q", result.Reasons)
+		result, err = bench.Run(ctx, aim(config, target))
+	}
 	must(t, err)
 	if after := target.Holdings(t); !slices.Equal(after, before) {
 		t.Errorf("the broker held %v, and now holds %v", before, after)

@@ -31,6 +31,8 @@ type Broker struct {
 	Block func(batch []transport.Message) time.Duration
 	// Route gives what to deliver in place of a message.
 	Route func(message transport.Delivery) []transport.Delivery
+	// Freezes are when the client cannot run. Its calls return only once they are over.
+	Freezes *Freezes
 	// Bypass, if set, takes every batch in place of the broker.
 	Bypass func(batch []transport.Message)
 
@@ -69,7 +71,7 @@ func (p publisher) Publish(batch []transport.Message, _ int64) error {
 	if p.Block != nil {
 		wait := p.Block(batch)
 		time.Sleep(wait)
-		p.meter.Blocked(wait)
+		p.meter.Blocked(wait + p.Freezes.await())
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -178,6 +180,7 @@ func (t *subscriber) Receive(handle func([]transport.Delivery)) error {
 		t.queue, t.dueAt = t.queue[count:], t.dueAt[count:]
 		t.broker.mu.Unlock()
 		time.Sleep(time.Until(dueAt))
+		t.broker.Freezes.await()
 		handle(batch)
 	}
 }
