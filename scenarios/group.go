@@ -8,7 +8,7 @@ import (
 
 const (
 	maxSubscribers = 1_000_000
-	defaultBooks   = 4
+	defaultBooks   = 1
 )
 
 func (s *Scenario) resolveGroups() error {

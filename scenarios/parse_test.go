@@ -46,7 +46,7 @@ func TestDefaults(t *testing.T) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 	groups := mustParse(t, "subscribers: [{count: 9}, {count: 9, shared: true}]").Subscribers
-	if want := []Group{{Name: "group-1", Count: 9, Books: 4}, {Name: "group-2", Count: 9, Shared: true}}; !reflect.DeepEqual(groups, want) {
+	if want := []Group{{Name: "group-1", Count: 9, Books: 1}, {Name: "group-2", Count: 9, Shared: true}}; !reflect.DeepEqual(groups, want) {
 		t.Errorf("groups = %+v", groups)
 	}
 	for _, source := range []string{"subscribers: 0", "subscribers: []"} {

@@ -83,7 +83,7 @@ type Group struct {
 	Filters    []string `key:"filters,omitempty" range:"0..1000" help:"MQTT-style filters over OpenBook topics."`
 	Follow     int      `key:"follow,omitempty" range:"0..1000" help:"Fixtures that each subscriber follows, the popular ones more often."`
 	Shared     bool     `key:"shared,omitempty" help:"The members split the messages between them."`
-	Books      int      `key:"books,omitempty" range:"1..1000000" help:"How many members keep a book; the rest count and time their receipts. Default: up to 4."`
+	Books      int      `key:"books,omitempty" range:"1..1000000" help:"How many members keep a book; the rest check, count and time their receipts. Default: 1."`
 	Thresholds []string `key:"thresholds,omitempty" range:"0..100" help:"What a pass needs of this group alone."`
 
 	JoinAt     time.Duration `key:"joinAt,omitempty" range:"0s..720h" help:"When the first joins, from the start of the measured window. With joinOver 0 too, all join before the run."`

@@ -83,9 +83,6 @@ func (s *Scenario) setGroupCount(name, value string) error {
 	if err != nil {
 		return err
 	}
-	if group.Books == min(group.Count, defaultBooks) {
-		group.Books = 0 // the default follows the count
-	}
 	return count.set(reflect.ValueOf(&group.Count).Elem(), value)
 }
 

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -115,4 +116,23 @@ func AppendUndotted[T string | []byte](dst []byte, address T) []byte {
 		}
 	}
 	return dst
+}
+
+// Undot respells a dotted address as its topic, in place.
+func Undot(address []byte) []byte {
+	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	if len(address) < 8 || bytes.IndexByte(address, '%') >= 0 {
+		return AppendUndotted(address[:0], address)
+	}
+	undot := func(word uint64) uint64 {
+		others := word ^ '.'*ones
+		return word + ^(others&lows+lows|others|lows)>>7 // '/' is one above '.'
+	}
+	// The last word overlaps the one before it, and reading it first spares a stall on that store.
+	last := undot(binary.LittleEndian.Uint64(address[len(address)-8:]))
+	for rest := address; len(rest) > 8; rest = rest[8:] {
+		binary.LittleEndian.PutUint64(rest, undot(binary.LittleEndian.Uint64(rest)))
+	}
+	binary.LittleEndian.PutUint64(address[len(address)-8:], last)
+	return address
 }

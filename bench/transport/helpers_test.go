@@ -83,7 +83,7 @@ func TestDottedAddresses(t *testing.T) {
 		if len(levels) != strings.Count(topic, "/")+1 || slices.Contains(levels, "") || strings.ContainsAny(address, "*># \n\x00") {
 			t.Fatalf("%q is no safe address", address)
 		}
-		if back := string(AppendUndotted(nil, address)); back != topic {
+		if back := string(AppendUndotted(nil, address)); back != topic || string(Undot([]byte(address))) != topic {
 			t.Fatalf("%q came back as %q", address, back)
 		}
 	})

@@ -54,7 +54,7 @@ func TestPublishIsFramedAsPahoFramesIt(t *testing.T) {
 func readAll(source io.Reader, limitBytes int) (framed []byte, largestBuffer int, err error) {
 	reader := NewReader(source)
 	for err = reader.Fill(limitBytes); err == nil; err = reader.Fill(limitBytes) {
-		largestBuffer = max(largestBuffer, len(reader.buffer))
+		largestBuffer = max(largestBuffer, cap(reader.input.Unread))
 		for packet, ok := reader.Next(); ok; packet, ok = reader.Next() {
 			framed = packet.Append(framed)
 		}

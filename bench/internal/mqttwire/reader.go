@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/tickstorm/tickstorm/bench/transport"
 )
 
 // MaxPacketBytes is the largest packet that a Reader takes.
@@ -12,31 +14,26 @@ const MaxPacketBytes = 16 << 20
 
 // The sizes that a Reader's buffer moves between, unless one packet needs more.
 const (
-	MinBufferBytes = 2 << 10
-	MaxBufferBytes = 128 << 10
+	MinBufferBytes = transport.MinReadBytes
+	MaxBufferBytes = transport.MaxReadBytes
 )
 
 const maxLengthBytes = 4
 
-// Reader cuts a stream into packets, many to a read. Its buffer starts small and grows while
-// reads fill it, so that an idle connection costs little.
+// Reader cuts a stream into packets, many to a read.
 type Reader struct {
-	source io.Reader
-	buffer []byte
-	unread []byte // the part of buffer that Next has not returned
-	needed int    // the size of the packet that unread starts with, once known
-	filled bool   // the last read left no room
-	err    error
+	input *transport.ReadBuffer
+	err   error
 }
 
 // NewReader makes a Reader.
 func NewReader(source io.Reader) *Reader {
-	return &Reader{source: source}
+	return &Reader{input: transport.NewReadBuffer(source)}
 }
 
 // Next returns the next whole packet already read, which is valid until Fill.
 func (r *Reader) Next() (Packet, bool) {
-	data := r.unread
+	data := r.input.Unread
 	if len(data) < 2 {
 		return Packet{}, false
 	}
@@ -48,9 +45,9 @@ func (r *Reader) Next() (Packet, bool) {
 	case end > MaxPacketBytes:
 		r.err = fmt.Errorf("an MQTT packet of %d bytes is over the limit of %d", end, MaxPacketBytes)
 	case end > len(data):
-		r.needed = end
+		r.input.NeededBytes = end
 	case width > 0:
-		r.unread = data[end:]
+		r.input.Unread = data[end:]
 		return Packet{Header: data[0], Body: data[1+width : end : end]}, true
 	}
 	return Packet{}, false
@@ -62,20 +59,7 @@ func (r *Reader) Fill(limitBytes int) error {
 	if r.err != nil {
 		return r.err
 	}
-	size := max(len(r.buffer), MinBufferBytes)
-	if r.filled {
-		size *= 4
-	}
-	if size = max(min(size, limitBytes), r.needed); size != len(r.buffer) {
-		r.buffer = make([]byte, size)
-	}
-	kept := copy(r.buffer, r.unread)
-	n, err := r.source.Read(r.buffer[kept:])
-	r.unread, r.needed, r.filled, r.err = r.buffer[:kept+n], 0, kept+n == size, err
-	if n > 0 {
-		return nil
-	}
-	return err
+	return r.input.Fill(limitBytes)
 }
 
 // Read waits for the next packet, which is valid until the next Read or Fill.
@@ -92,16 +76,16 @@ func (r *Reader) Read() (Packet, error) {
 
 // Unread puts whole packets back, for Next to return first.
 func (r *Reader) Unread(framed []byte) {
-	r.unread = slices.Concat(framed, r.unread)
+	r.input.Unread = slices.Concat(framed, r.input.Unread)
 }
 
 // Peek waits for the first byte of the next packet, so that another protocol's greeting can be
 // told from MQTT without waiting for a length that it never meant.
 func (r *Reader) Peek() (byte, error) {
-	for len(r.unread) == 0 {
+	for len(r.input.Unread) == 0 {
 		if err := r.Fill(MinBufferBytes); err != nil {
 			return 0, err
 		}
 	}
-	return r.unread[0], nil
+	return r.input.Unread[0], nil
 }

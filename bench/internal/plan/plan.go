@@ -129,3 +129,10 @@ func (p *Plan) UsesPullSide() bool {
 func (p *Plan) Publishers() int {
 	return (p.Scenario.Publishers - p.Worker.Index + p.Worker.Count - 1) / p.Worker.Count
 }
+
+// LogsOnDemand reports whether the pull side should do no work until somebody asks it. That is so
+// where none of the run's own subscribers will, and keeping it up would take much of a core.
+func (p *Plan) LogsOnDemand() bool {
+	const fastRate = 100_000
+	return p.Source.Endless() && !p.UsesPullSide() && (p.Scenario.Pace() == scenarios.Unpaced || p.Scenario.Rate > fastRate)
+}

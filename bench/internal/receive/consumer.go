@@ -40,10 +40,7 @@ type consumer struct {
 
 	// uncompared is the part of corrupt whose originals were gone, on a path that seemed to keep bytes.
 	corrupt, uncompared, suspects int64
-	// missingAfterStall counts the messages in gaps that tickstorm's own stalls may have caused.
-	missingAfterStall int64
-	sentLateNs        int64  // when the last message was sent that its publisher had stalled over
-	gapNotedAt        uint64 // the sequence that ended the last gap
+	stallGaps                     stallGaps
 }
 
 type refilter struct{ add, remove []string }

@@ -151,8 +151,6 @@ func (c *consumer) receive(w *workspace, delivery *transport.Delivery, m *messag
 	entry := m.forLedger(s.publisher)
 	arrival := c.ledger.Classify(&s.Stream, &entry)
 	switch arrival.Kind {
-	case ledger.InOrder:
-		c.noteGapAfterStall(s, m, arrival, read)
 	case ledger.BeforeJoining:
 		return nil
 	case ledger.Duplicate:
@@ -161,7 +159,7 @@ func (c *consumer) receive(w *workspace, delivery *transport.Delivery, m *messag
 		}
 		return nil
 	}
-	if arrival.AfterGap && mayRepair {
+	if c.noteFirstDelivery(s, m, read); arrival.AfterGap && mayRepair {
 		return s
 	}
 	if arrival.Kind == ledger.Reordered && !c.group.Shared {

@@ -95,15 +95,6 @@ func (s *Subscribers) groupResult(g *group, sent Sent, window clock.Span) result
 	return group
 }
 
-// lostAfterStall is how much of a consumer's loss lies next to a stall of tickstorm's own.
-func (c *consumer) lostAfterStall(lost int64) int64 {
-	// A consumer that does not see whole streams cannot place its loss, so any long stall may be the cause.
-	if longest := c.control.Stalls.Longest(); !c.group.gapless && len(longest) > 0 && longest[0].LengthNs() >= 5*int64(lossStall) {
-		return max(lost, 0)
-	}
-	return max(min(c.missingAfterStall, lost), 0)
-}
-
 // settle closes a consumer's account: what it should have had, and how its books ended.
 func (c *consumer) settle(sent Sent) (messages results.Ledger) {
 	if !c.joined.Load() {

@@ -1,10 +1,7 @@
 package receive
 
 import (
-	"time"
-
 	"github.com/tickstorm/tickstorm/bench/internal/clock"
-	"github.com/tickstorm/tickstorm/bench/internal/ledger"
 )
 
 // reading is one read of a subscriber's connection.
@@ -103,39 +100,6 @@ func (c *consumer) recordSample(w *workspace, s *sample, count int64, read *read
 		if c.group.InHeadline {
 			w.recordInSecond(second, lateNs, count)
 		}
-	}
-}
-
-const (
-	// lossStall is the shortest stall whose burst or backlog is taken to make a broker drop messages.
-	lossStall = 20 * time.Millisecond
-	// stallAftermath is how long a broker may still be dropping messages after such a stall.
-	stallAftermath = 250 * time.Millisecond
-)
-
-// noteGapAfterStall counts the messages missing before this one if tickstorm stalled around the
-// time that they were due, since their loss may then be its own doing.
-func (c *consumer) noteGapAfterStall(s *stream, m *message, arrival ledger.Arrival, read *reading) {
-	if m.ownSendLagNs() >= int64(lossStall) { // the publisher may be another worker's
-		c.sentLateNs = m.dueNs + m.sentNs
-	}
-	var missing uint64
-	var before ledger.Message
-	if c.seesEverySequence {
-		if before = c.ledger.Newest(s.publisher); before.Sequence != 0 && m.sequence > before.Sequence+1 {
-			missing = m.sequence - before.Sequence - 1
-		}
-	} else if before = s.Applied; arrival.AfterGap && before.Counter != 0 {
-		missing = m.counter - before.Counter - 1
-	}
-	if missing == 0 || m.sequence == c.gapNotedAt {
-		return
-	}
-	fromNs, nowNs := before.DueNs-int64(stallAftermath), c.control.Clock.Now()
-	stalls := c.control.Stalls.AsOf(nowNs)
-	// Over a long interval, short stalls add up without having done any harm.
-	if c.gapNotedAt = m.sequence; c.sentLateNs > fromNs || read.ownNs(&stalls, fromNs, nowNs) >= max(int64(lossStall), (nowNs-fromNs)/20) {
-		c.missingAfterStall += int64(missing)
 	}
 }
 

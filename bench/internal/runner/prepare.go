@@ -68,13 +68,22 @@ func (r *run) serve(ctx context.Context) (err error) {
 		address = "127.0.0.1" + address
 	}
 	var logs []*pull.Log
-	if needsLogs {
-		r.sender.KeepLogs(func(publisherID string) send.Log {
-			logs = append(logs, pull.NewLog(publisherID, max(p.Limits.RetainedBytes/p.Publishers(), leastRetainedBytes), p.Scenario.Heartbeat))
-			return logs[len(logs)-1]
-		})
+	openLog := func(publisherID string) send.Log {
+		logs = append(logs, pull.NewLog(publisherID, max(p.Limits.RetainedBytes/p.Publishers(), leastRetainedBytes), p.Scenario.Heartbeat))
+		return logs[len(logs)-1]
 	}
 	mux := http.NewServeMux()
+	switch {
+	case needsLogs && p.LogsOnDemand():
+		demand := r.sender.KeepLogsOnDemand(openLog)
+		feeds := pull.Handler(logs)
+		mux.HandleFunc("/feeds/", func(w http.ResponseWriter, request *http.Request) {
+			demand(request.Context())
+			feeds.ServeHTTP(w, request)
+		})
+	case needsLogs:
+		r.sender.KeepLogs(openLog)
+	}
 	if servesOriginals {
 		mux.Handle("GET /originals", &r.originals)
 	}

@@ -21,6 +21,7 @@ type Feed struct {
 	*synth.Feed
 	Index   int
 	Pending *synth.Message // nil when the feed is over
+	options synth.Options
 }
 
 // OpenFeeds makes a worker's feeds, with matches dated from a start.
@@ -30,19 +31,27 @@ func OpenFeeds(p *plan.Plan, start time.Time) (*Feeds, error) {
 	for index := range p.Scenario.Publishers {
 		id := synth.PublisherID(p.PublisherID, index)
 		if p.Worker.Owns(index) {
-			opened, err := p.Source.Feed(p.Scenario, index, options)
+			feed, err := openFeed(p, index, options)
 			if err != nil {
 				return nil, err
-			}
-			feed := &Feed{Feed: opened, Index: index}
-			if feed.Advance(); feed.Pending == nil && feed.Err() != nil {
-				return nil, feed.Err()
 			}
 			feeds.Own, feeds.Prove, id = append(feeds.Own, feed), feed.Proves(), feed.Publisher()
 		}
 		feeds.PublisherIDs = append(feeds.PublisherIDs, id)
 	}
 	return feeds, nil
+}
+
+func openFeed(p *plan.Plan, index int, options synth.Options) (*Feed, error) {
+	opened, err := p.Source.Feed(p.Scenario, index, options)
+	if err != nil {
+		return nil, err
+	}
+	feed := &Feed{Feed: opened, Index: index, options: options}
+	if feed.Advance(); feed.Pending == nil {
+		return feed, feed.Err()
+	}
+	return feed, nil
 }
 
 // sequenceBase puts a run's sequences above those of every earlier run, because consumers drop a

@@ -193,6 +193,7 @@ func (l *lane) probe(p *publisher) {
 	l.encoded = append(l.encoded, encoded{dueNs: nowNs, sentAt: message.SentOffset, heartbeat: true})
 	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Sequence: message.Sequence})
 	l.mu.Lock()
+	p.probes++
 	l.closeBatch(p)
 	l.mu.Unlock()
 	l.send(p, clock.Span{})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tickstorm/tickstorm/bench/internal/control"
 	"github.com/tickstorm/tickstorm/bench/internal/history"
@@ -23,8 +24,10 @@ type publisher struct {
 	log     Log                // nil without a pull side
 	history *history.Publisher // nil without subscribers
 
-	nextDueNs int64
-	taken     int64 // messages on the clock so far, heartbeats aside
+	probes     uint64        // guarded by the lane
+	finishedAt atomic.Uint64 // the last sequence before the feed was told to finish
+	nextDueNs  int64
+	taken      int64 // messages on the clock so far, heartbeats aside
 
 	mu     sync.Mutex
 	conn   transport.Publisher // nil during an outage

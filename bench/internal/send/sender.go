@@ -167,7 +167,8 @@ func (s *Sender) SendLoad() (unsent bool) {
 func (s *Sender) Finish() {
 	for _, p := range s.publishers {
 		if p.Pending != nil {
-			p.Feed.Finish()
+			p.finishedAt.Store(p.Pending.Sequence)
+			p.Finish()
 		}
 	}
 }

@@ -14,10 +14,6 @@ import (
 	"github.com/tickstorm/tickstorm/bench/transport"
 )
 
-// readBudgetBytes is shared among the read buffers of a transport's connections, so that a few
-// read in large pieces and a crowd stays small.
-const readBudgetBytes = 64 << 20
-
 // silentPings is how many pings in a row may go unanswered. Two are sent in each keep-alive.
 const silentPings = 3
 
@@ -137,12 +133,8 @@ func (c *conn) write(framed []byte) error {
 
 // fill waits for more packets.
 func (c *conn) fill() error {
-	limit := mqttwire.MaxBufferBytes
-	for crowd := c.broker.connections.Load(); limit > mqttwire.MinBufferBytes && int64(limit)*crowd > readBudgetBytes; {
-		limit /= 2
-	}
 	c.reads.Add(1)
-	err := c.reader.Fill(limit)
+	err := c.reader.Fill(transport.ReadLimitBytes(c.broker.connections.Load()))
 	c.reads.Add(1)
 	if err != nil {
 		return c.broker.lost(err)

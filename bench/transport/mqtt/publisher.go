@@ -16,7 +16,6 @@ type publisher struct {
 	*conn
 	window     *transport.Window
 	framer     framer
-	out        []byte
 	readerDone chan struct{}
 
 	flightsMu sync.Mutex
@@ -62,22 +61,25 @@ func (p *publisher) Publish(batch []transport.Message, mark int64) error {
 		if err != nil {
 			return err
 		}
-		if err := p.frame(batch[:count], mark); err != nil {
+		if err := transport.WriteFrames(func(dst []byte) ([]byte, error) { return p.frame(dst, batch[:count], mark) }, p.send); err != nil {
 			return p.fail(err)
-		}
-		if err := p.write(p.out); err != nil {
-			p.life.AwaitReason()
-			return p.fail(p.broker.lost(err))
 		}
 		batch = batch[count:]
 	}
 	return nil
 }
 
-func (p *publisher) frame(batch []transport.Message, mark int64) error {
+func (p *publisher) send(framed []byte) error {
+	if err := p.write(framed); err != nil {
+		p.life.AwaitReason()
+		return p.broker.lost(err)
+	}
+	return nil
+}
+
+func (p *publisher) frame(out []byte, batch []transport.Message, mark int64) ([]byte, error) {
 	p.flightsMu.Lock()
 	defer p.flightsMu.Unlock()
-	out := p.out[:0]
 	for i := range batch {
 		message, start := &batch[i], len(out)
 		var id uint16
@@ -86,11 +88,10 @@ func (p *publisher) frame(batch []transport.Message, mark int64) error {
 		}
 		out = p.framer.append(out, message, id)
 		if size := len(out) - start; !p.granted.fits(size) {
-			return p.broker.sizeError(p.granted, message.Topic, size)
+			return out, p.broker.sizeError(p.granted, message.Topic, size)
 		}
 	}
-	p.out = out
-	return nil
+	return out, nil
 }
 
 // takePacketID takes a free packet id. The window ensures that there is one.

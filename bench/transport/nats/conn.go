@@ -44,9 +44,8 @@ type conn struct {
 	reader   io.Reader // replays the greeting, which was read before nats.go took over
 	writeMu  sync.Mutex
 
-	// A subscriber's: nats.go drops what does not fit the channel, so reads wait for room instead.
-	messages chan *natsgo.Msg
-	taken    chan struct{}
+	// read, if set, stands between nats.go and reader.
+	read func(p []byte) (int, error)
 
 	life *transport.Lifetime
 }
@@ -203,14 +202,10 @@ func (c *conn) Dial(string, string) (net.Conn, error) { return c, nil }
 func (c *conn) SkipTLSHandshake() bool { return true }
 
 func (c *conn) Read(p []byte) (int, error) {
-	for len(c.messages) > c.broker.backlog {
-		select {
-		case <-c.taken:
-		case <-c.life.Done():
-			return 0, net.ErrClosed
-		}
+	if c.read != nil {
+		return c.read(p)
 	}
-	return c.reader.Read(p[:min(len(p), maxReadBytes)])
+	return c.reader.Read(p)
 }
 
 // Write keeps nats.go's writes and a publisher's apart. Each holds only whole operations.

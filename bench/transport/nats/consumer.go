@@ -54,9 +54,9 @@ func (s *subscriber) startConsumer(ctx context.Context, client transport.Client,
 	}
 	config.DeliverSubject = natsgo.InboxPrefix + config.Name
 	for _, filter := range subscription.Filters {
-		s.subjects[filter] = nil
+		s.filters[filter] = true
 	}
-	if _, err := c.client.ChanQueueSubscribe(config.DeliverSubject, s.queue, c.messages); err != nil {
+	if _, err := c.client.ChanQueueSubscribe(config.DeliverSubject, s.queue, s.messages); err != nil {
 		return err
 	}
 	b.stream.remember(config.Name)
@@ -74,7 +74,7 @@ func (s *subscriber) putConsumer(ctx context.Context) (info *jetstream.ConsumerI
 	s.consumer.updateMu.Lock()
 	defer s.consumer.updateMu.Unlock()
 	s.mu.Lock()
-	filters := slices.Sorted(maps.Keys(s.subjects))
+	filters := slices.Sorted(maps.Keys(s.filters))
 	s.mu.Unlock()
 	if len(filters) == 0 {
 		filters = []string{noTopic} // to JetStream, no filter means everything

@@ -1,12 +1,15 @@
-// Package nats speaks core NATS at QoS 0 and JetStream above. Connections, subscriptions and the
+// Package nats speaks core NATS at QoS 0 and JetStream above. Connections and the
 // JetStream API are nats.go's. Publishers frame their own messages onto its socket, because
-// nats.go cannot write a batch at once without waiting for the server's answer.
+// nats.go cannot write a batch at once without waiting for the server's answer, and core subscribers
+// take theirs off it.
 package nats
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/results"
@@ -28,8 +31,10 @@ type broker struct {
 	settings map[string]string
 	tlsMode  string
 	inflight int
-	backlog  int     // how many messages a subscriber may be sent ahead of its handler
+	backlog  int     // how many messages a JetStream subscriber may be sent ahead of its handler
 	stream   *stream // nil for core NATS
+
+	subscribers atomic.Int64 // of core NATS, which share a budget of read buffers
 }
 
 func init() {
@@ -44,7 +49,6 @@ func New(config transport.Config) (transport.Transport, error) {
 		dialer:   transport.NewDialer(config, "4222", true),
 		tlsMode:  options.Choice("tls", tlsIfAsked, tlsRequired, tlsFirst),
 		inflight: 1,
-		backlog:  1024,
 	}
 	if config.QoS > 0 {
 		b.inflight = options.Int("window", 4000, 1, 100_000)
@@ -87,6 +91,21 @@ func (b *broker) Describe() transport.Description {
 		Address:     func(topic string) string { return transport.Dotted(b.config.TopicPrefix + topic) },
 		HeaderNames: names,
 	}
+}
+
+func (b *broker) Subscriber(ctx context.Context, client transport.Client, subscription transport.Subscription) (transport.Subscriber, error) {
+	if b.stream == nil {
+		return b.subscribeToCore(ctx, client, subscription)
+	}
+	return b.subscribeToStream(ctx, client, subscription)
+}
+
+// queueGroup is empty unless the subscription is shared.
+func (b *broker) queueGroup(client transport.Client, subscription transport.Subscription) string {
+	if subscription.Share == "" {
+		return ""
+	}
+	return b.name() + subscription.ReaderSuffix(client)
 }
 
 func (b *broker) sendsIDs() bool { return b.config.Headers || b.config.QoS == 2 }

@@ -83,16 +83,13 @@ func expectRefusal(t *testing.T, err error, words string) {
 	}
 }
 
-func TestABacklogLargerThanTheChannelIsNotDropped(t *testing.T) {
+func TestABacklogFromBeforeReceiveIsNotDropped(t *testing.T) {
 	f := startServer(t, server.Options{WriteDeadline: patience})
 	opened := open(t, f.url, transport.Config{})
 	in, err := opened.Subscriber(t.Context(), adminClient, wholeFeed)
 	must(t, err)
 	messages := numbered(0, 30_000, 0)
 	must(t, send(t, publisherOn(t, opened, adminClient), messages))
-	for deadline := time.Now().Add(patience); len(in.(*subscriber).conn.messages) <= 1024 && time.Now().Before(deadline); {
-		time.Sleep(10 * time.Millisecond)
-	}
 	expectNumbers(t, in, messages)
 }
 

@@ -21,8 +21,8 @@ type publisher struct {
 	maxPayload int
 	inbox      string // with its closing dot; empty for core NATS
 
-	out, reply, topic, headerBlock []byte
-	headers                        []transport.Header
+	reply, topic, headerBlock []byte
+	headers                   []transport.Header
 }
 
 func (b *broker) Publisher(ctx context.Context, client transport.Client, meter transport.Meter) (transport.Publisher, error) {
@@ -66,19 +66,24 @@ func (p *publisher) Publish(batch []transport.Message, mark int64) (err error) {
 				return err
 			}
 		}
-		if err := p.frame(batch[:count]); err != nil {
+		if err := transport.WriteFrames(func(dst []byte) ([]byte, error) { return p.frame(dst, batch[:count]) }, p.send); err != nil {
 			_ = p.conn.life.End(err)
-		} else if _, err := p.conn.Write(p.out); err != nil {
-			p.conn.life.AwaitReason()
-			p.conn.fail(err)
 		}
 		batch = batch[count:]
 	}
 	return p.conn.life.Cause()
 }
 
-func (p *publisher) frame(batch []transport.Message) error {
-	b, out := p.conn.broker, p.out[:0]
+func (p *publisher) send(framed []byte) error {
+	if _, err := p.conn.Write(framed); err != nil {
+		p.conn.life.AwaitReason()
+		p.conn.fail(err)
+	}
+	return p.conn.life.Cause()
+}
+
+func (p *publisher) frame(out []byte, batch []transport.Message) ([]byte, error) {
+	b := p.conn.broker
 	verb := "PUB "
 	if b.sendsIDs() {
 		verb = "HPUB "
@@ -97,13 +102,12 @@ func (p *publisher) frame(batch []transport.Message) error {
 		}
 		size := len(p.headerBlock) + len(message.Payload)
 		if size > p.maxPayload {
-			return transport.Refusedf("a message of %d bytes on %s is over the maximum payload of %s, %d bytes", size, topic, b.dialer.Address, p.maxPayload)
+			return out, transport.Refusedf("a message of %d bytes on %s is over the maximum payload of %s, %d bytes", size, topic, b.dialer.Address, p.maxPayload)
 		}
 		out = append(strconv.AppendInt(out, int64(size), 10), "\r\n"...)
 		out = append(append(append(out, p.headerBlock...), message.Payload...), "\r\n"...)
 	}
-	p.out = out
-	return nil
+	return out, nil
 }
 
 func (p *publisher) frameHeaders(message *transport.Message) {

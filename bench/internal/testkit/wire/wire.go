@@ -64,14 +64,14 @@ func (publisher) Flush(context.Context) error { return nil }
 func (publisher) Close() error                { return nil }
 
 func (p publisher) Publish(batch []transport.Message, _ int64) error {
-	if p.Bypass != nil {
-		p.Bypass(batch)
-		return nil
-	}
 	if p.Block != nil {
 		wait := p.Block(batch)
 		time.Sleep(wait)
 		p.meter.Blocked(wait + p.Freezes.await())
+	}
+	if p.Bypass != nil {
+		p.Bypass(batch)
+		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
