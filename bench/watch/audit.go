@@ -28,6 +28,8 @@ type auditor struct {
 	filters   []string
 	heartbeat time.Duration
 	decoder   *book.Decoder
+	stalls    stallRecord
+	copies    copies
 	report    Report
 
 	sizes, latencies *results.Recorder
@@ -35,6 +37,7 @@ type auditor struct {
 	kinds            map[kind]int64
 	busySince        time.Time
 	busy             time.Duration
+	stallsCounted    time.Time // up to here
 
 	publishers      map[uint64]*publisher
 	recent, earlier map[uint64]*fixture
@@ -48,9 +51,10 @@ type kind struct {
 
 // newAuditor starts an audit of what passes the filters. The heartbeat is the longest silence allowed
 // to a publisher that has not been heard to state its own; 0 leaves that unchecked.
-func newAuditor(start time.Time, filters []string, heartbeat time.Duration) *auditor {
+func newAuditor(start time.Time, filters []string, heartbeat time.Duration, stalls stallRecord) *auditor {
 	return &auditor{
 		filters: filters, heartbeat: heartbeat, decoder: book.NewDecoder(synth.Fragments),
+		stalls: stalls, stallsCounted: start,
 		report: Report{StartedAt: start, Filters: filters, TimestampPrecisionNs: int64(time.Second)},
 		sizes:  results.NewRecorder(3), latencies: results.NewRecorder(3), kinds: map[kind]int64{},
 		publishers: map[uint64]*publisher{}, recent: map[uint64]*fixture{},
@@ -72,14 +76,18 @@ func (a *auditor) observe(topic, payload []byte, at time.Time) bool {
 	if len(topic) > 0 && !a.passes(string(topic)) {
 		return false // some transports leave filtering to the client
 	}
-	a.count(len(payload), at)
 	if err != nil {
+		a.count(len(payload), at)
 		a.violate(Malformed, 1, "on %.200q: %v", topic, err)
 		return false
 	}
-	a.checkTopic(string(topic), header)
-
 	p := a.publisherOf(header, at)
+	if p != nil && p.hasSeen(header.Sequence) && a.copies.allow(messageID{p, header.Sequence}, topic) {
+		a.report.Copies++
+		return false
+	}
+	a.count(len(payload), at)
+	a.checkTopic(string(topic), header)
 	if p == nil {
 		a.report.Unaudited++
 		return true
@@ -90,8 +98,12 @@ func (a *auditor) observe(topic, payload []byte, at time.Time) bool {
 		return true
 	}
 	overtaking := p.overtaking
-	if !a.admit(p, header.Sequence, at) {
-		a.violate(Duplicate, 1, "%s came again", place(header))
+	if sent := p.sentAt(header, at); !a.admit(p, header.Sequence, sent, at) {
+		if a.mayHaveResent(sent, at) {
+			a.report.Stalls.Excused++
+		} else {
+			a.violate(Duplicate, 1, "%s came again", place(header))
+		}
 		return false
 	}
 	a.measure(header, at)
@@ -123,7 +135,8 @@ func (a *auditor) worked(from, to time.Time) {
 	if from.Sub(a.busySince) > time.Second {
 		a.busySince, a.busy = from, 0
 	}
-	a.busy += to.Sub(from)
+	a.countStalls(to)
+	a.busy += to.Sub(from) - a.stalls.during(from, to)
 	if span := to.Sub(a.busySince); span >= time.Second {
 		if a.busy > span*9/10 {
 			a.report.OverloadedNs += int64(span)
@@ -169,7 +182,7 @@ func (a *auditor) measure(header *book.Header, at time.Time) {
 	}
 }
 
-// runKey sets tickstorm's runs apart, since each numbers its messages from the start.
+// runKey sets tickstorm's runs apart, since one does not go on from the number at which another ended.
 func runKey(header *book.Header) uint64 { return xxh3.Hash(header.Run) }
 
 func place(header *book.Header) string {

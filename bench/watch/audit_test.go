@@ -23,10 +23,12 @@ type script struct {
 	now      time.Time
 	sequence uint64
 	fixture  string
+	stall    *oneStall
 }
 
 func newScript(filters []string) *script {
-	return &script{auditor: newAuditor(start, filters, 0), now: start.Add(time.Second), sequence: 100, fixture: "F1"}
+	stall := new(oneStall)
+	return &script{auditor: newAuditor(start, filters, 0, stall), stall: stall, now: start.Add(time.Second), sequence: 100, fixture: "F1"}
 }
 
 func (s *script) message(kind, changes string) (topic, payload string) {

@@ -35,15 +35,15 @@ func TestACleanFeedOfEverySportHasNoViolationWhereverItIsJoined(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			audits := []*auditor{newAuditor(start, wholeFeed, 0)}
+			audits := []*auditor{newAuditor(start, wholeFeed, 0, new(oneStall))}
 			for _, filter := range []string{"+/+/fixture/+/odds/#", "+/+/fixture/+/score/#", "+/+/fixture/+/grade/#"} {
-				audits = append(audits, newAuditor(start, []string{"openbook/v1/" + filter}, 5*time.Second))
+				audits = append(audits, newAuditor(start, []string{"openbook/v1/" + filter}, 5*time.Second, new(oneStall)))
 			}
 			var payload []byte
 			now, nextJoin := start, start.Add(37*time.Minute)
 			for m := feed.Next(); m != nil; m = feed.Next() {
 				if now = start.Add(m.Due); now.After(nextJoin) {
-					audits, nextJoin = append(audits, newAuditor(now, wholeFeed, 5*time.Second)), nextJoin.Add(50*time.Minute)
+					audits, nextJoin = append(audits, newAuditor(now, wholeFeed, 5*time.Second, new(oneStall))), nextJoin.Add(50*time.Minute)
 				}
 				payload = feed.Append(payload[:0], now.UnixNano())
 				for _, audit := range audits {
@@ -169,7 +169,7 @@ func BenchmarkAudit(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	audit := newAuditor(start, wholeFeed, 0)
+	audit := newAuditor(start, wholeFeed, 0, new(oneStall))
 	var payload []byte
 	for b.Loop() {
 		m := feed.Next()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -22,9 +23,11 @@ const closingGrace = 5 * time.Second
 
 // fixture holds only what was heard, so that joining in mid-match proves nothing false.
 type fixture struct {
-	name     string
-	sequence uint64
-	whole    bool // every message about it is seen
+	name      string
+	publisher *publisher
+	stallGaps int // the publisher's, when the fixture was last judged
+	sequence  uint64
+	whole     bool // every message about it is seen
 	// The fixture and its score each have an eventStatus, and need not change it together.
 	fixtureEnded, scoreEnded bool
 	segments                 map[uint64]segment // by the hash of the id
@@ -77,6 +80,7 @@ func (a *auditor) checkLifecycle(p *publisher, f *fixture, header *book.Header, 
 	if f == nil {
 		return
 	}
+	a.allowForStalls(f)
 	f.sequence = header.Sequence
 	switch header.Object {
 	case openbook.ObjectFixture:
@@ -111,7 +115,7 @@ func (a *auditor) fixtureOf(p *publisher, header *book.Header) *fixture {
 	}
 	if f = a.earlier[key]; f == nil {
 		a.report.Fixtures++
-		f = &fixture{name: fmt.Sprintf("%.128q of %q", header.ID, p.ID), whole: p.Whole}
+		f = &fixture{name: fmt.Sprintf("%.128q of %q", header.ID, p.ID), publisher: p, whole: p.Whole}
 	}
 	delete(a.earlier, key)
 	if len(a.recent) >= maxFixtures {
@@ -127,6 +131,15 @@ func (a *auditor) fixtureOf(p *publisher, header *book.Header) *fixture {
 func (a *auditor) forgetMarkets(f *fixture) {
 	a.openMarkets -= len(f.openMarkets)
 	f.openMarkets = nil
+}
+
+// allowForStalls forgets what was open or in play, if a stall may have cost the message that ended it.
+func (a *auditor) allowForStalls(f *fixture) {
+	if f.stallGaps != f.publisher.stallGaps {
+		f.stallGaps = f.publisher.stallGaps
+		a.forgetMarkets(f)
+		maps.DeleteFunc(f.segments, func(_ uint64, s segment) bool { return !s.down })
+	}
 }
 
 type breach func(format string, args ...any)
@@ -233,9 +246,10 @@ func (a *auditor) checkMarket(f *fixture, action openbook.Action, market *book.M
 }
 
 func (a *auditor) finishFixture(f *fixture, end time.Time) {
+	a.allowForStalls(f)
 	left := 0
 	for _, key := range f.openMarkets {
-		if known := f.segments[key]; known.down && end.Sub(known.since) > closingGrace {
+		if known := f.segments[key]; known.down && end.Sub(known.since)-a.stalls.during(known.since, end) > closingGrace {
 			left++
 		}
 	}

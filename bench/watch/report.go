@@ -10,9 +10,12 @@ import (
 	"github.com/tickstorm/tickstorm/results"
 )
 
+// timeOfDay is how notes and examples write an instant, in UTC.
+const timeOfDay = "15:04:05.000Z"
+
 // Report is the outcome of an audit.
 type Report struct {
-	// Verdict is Fail on any violation, or else Invalid when nothing came or the watch was cut short.
+	// Verdict is Fail on any violation, or else Invalid when nothing came, or the watch stalled or was cut short.
 	// Gaps and silences alone are Invalid too, if the watch was overloaded and may have caused them.
 	Verdict    results.Verdict `json:"verdict"`
 	Violations []Violation     `json:"violations"`
@@ -22,13 +25,17 @@ type Report struct {
 	StartedAt time.Time `json:"startedAt"`
 	WindowNs  int64     `json:"windowNs"`
 	// OverloadedNs is how long the watch itself was over 90% busy.
-	OverloadedNs int64 `json:"overloadedNs"`
+	OverloadedNs int64  `json:"overloadedNs"`
+	Stalls       Stalls `json:"stalls"`
+	// Leftovers are what the watch created on the broker and could not remove.
+	Leftovers []results.Leftover `json:"leftovers,omitempty"`
 
 	Messages     int64            `json:"messages"`
 	PayloadBytes int64            `json:"payloadBytes"`
 	Conflated    int64            `json:"conflated"`
 	Unaudited    int64            `json:"unaudited"` // from publishers beyond the audit's limit
 	Retained     int64            `json:"retained"`  // kept by the broker from before the watch; not among Messages
+	Copies       int64            `json:"copies"`    // sent again for another matching filter; not among Messages
 	Fixtures     int64            `json:"fixtures"`
 	Kinds        map[string]int64 `json:"kinds"` // by "object/action"
 	Rate         Rate             `json:"rate"`
@@ -39,6 +46,15 @@ type Report struct {
 	Latency              results.Latency `json:"latency"`
 	FromTheFuture        int64           `json:"fromTheFuture"` // arrived before their datePublished
 	TimestampPrecisionNs int64           `json:"timestampPrecisionNs"`
+}
+
+// Stalls describes the times when the watch's own process was frozen or starved of CPU.
+type Stalls struct {
+	TotalNs   int64     `json:"totalNs"`
+	LongestNs int64     `json:"longestNs"`
+	LongestAt time.Time `json:"longestAt,omitzero"`
+	// Excused counts the missing numbers, silences and repeats that they may have caused. These are not among Violations.
+	Excused int64 `json:"excused"`
 }
 
 // Rate is in messages a second, unless named otherwise.
@@ -108,6 +124,10 @@ func (a *auditor) finish(end time.Time) *Report {
 	r.Sizes.MaxBytes, r.Latency.Histogram = sizes.Max, a.latencies.Histogram()
 	r.Sizes.P50Bytes, _ = sizes.Percentile(50)
 	r.Sizes.P99Bytes, _ = sizes.Percentile(99)
+	a.countStalls(end)
+	if from, until := a.stalls.longest(); until.After(from) {
+		r.Stalls.LongestAt, r.Stalls.LongestNs = from, int64(until.Sub(from))
+	}
 	r.addNotes()
 	isTheFeeds := func(v Violation) bool { return r.OverloadedNs == 0 || v.Rule != Gap && v.Rule != MissedHeartbeat }
 	switch {
@@ -115,7 +135,7 @@ func (a *auditor) finish(end time.Time) *Report {
 		r.Verdict = results.Fail
 	case len(r.Violations) > 0:
 		r.Verdict = results.Invalid
-	case r.Messages == 0:
+	case r.Messages == 0 || r.Stalls.spoil(r.WindowNs):
 		r.Verdict, r.Violations = results.Invalid, []Violation{}
 	default:
 		r.Verdict, r.Violations = results.Pass, []Violation{}
@@ -129,6 +149,9 @@ func (r *Report) addNotes() {
 			r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 		}
 	}
+	note(r.Stalls.spoil(r.WindowNs), "The watch itself stalled for %v from %s, and for %v in all: it was frozen or starved of CPU. Watch from a less busy machine.",
+		time.Duration(r.Stalls.LongestNs).Round(time.Millisecond), r.Stalls.LongestAt.UTC().Format(timeOfDay), time.Duration(r.Stalls.TotalNs).Round(time.Millisecond))
+	note(r.Stalls.Excused > 0, "Missing messages, silences and repeats that a stall may have caused, and so not held against the feed: %d.", r.Stalls.Excused)
 	note(r.Messages == 0, "No message came, so nothing was checked. Check the URL, the filters and the topic prefix.")
 	note(r.OverloadedNs > 0, "The watch could not keep up for %v, so latency, gaps and silences may be its own. Use --filter, or a less busy machine.",
 		time.Duration(r.OverloadedNs).Round(time.Second))
@@ -141,5 +164,6 @@ func (r *Report) addNotes() {
 	note(slices.ContainsFunc(r.Publishers, func(p Publisher) bool { return p.Whole && p.HeartbeatNs == 0 }),
 		"Heartbeats were not checked for a publisher whose heartbeatMs was not heard; give it with --heartbeat.")
 	note(r.Retained > 0, "Retained messages from before the watch, neither audited nor recorded: %d.", r.Retained)
+	note(r.Copies > 0, "Copies that the broker sent because several filters match, neither audited nor recorded: %d.", r.Copies)
 	note(r.Unaudited > 0, "Messages from publishers beyond the first %d, and so not audited: %d.", maxPublishers, r.Unaudited)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tickstorm/tickstorm/bench/internal/audience"
 	"github.com/tickstorm/tickstorm/bench/internal/plan"
 	"github.com/tickstorm/tickstorm/bench/transport"
+	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/scenarios"
 )
 
@@ -18,6 +19,8 @@ const connectLimit = 10 * time.Second
 
 // subscription is a watch's one connection. Some transports also deliver messages that its filters do not pass.
 type subscription struct {
+	runID      string
+	filters    []string // those that the broker matches, and so may send a copy for
 	route      *plan.Route
 	subscriber transport.Subscriber
 }
@@ -32,16 +35,24 @@ func subscribe(ctx context.Context, config Config, filters []string) (*subscript
 			return nil, fmt.Errorf("the filter %.80q %w", filter, err)
 		}
 	}
-	route, err := plan.Endpoints(config.Endpoints).Route(config.SubscribeTo, config.QoS, plan.NewRunID())
+	runID := plan.NewRunID()
+	route, err := plan.Endpoints(config.Endpoints).Route(config.SubscribeTo, config.QoS, runID)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
-	s := &subscription{route: route}
-	s.subscriber, err = route.Subscriber(ctx, route.Client(0, plan.SubscriberRole), transport.Subscription{Filters: audience.Widest(filters)})
+	s, widest := &subscription{runID: runID, route: route}, audience.Widest(filters)
+	if !route.Describe().FiltersInClient {
+		s.filters = widest
+	}
+	s.subscriber, err = route.Subscriber(ctx, route.Client(0, plan.SubscriberRole), transport.Subscription{Filters: widest})
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("connecting and subscribing: %w", err), s.closeRoute())
+		err = fmt.Errorf("connecting and subscribing: %w", err)
+		if leftover := s.closeRoute(); leftover != nil {
+			err = errors.Join(err, errors.New(leftoverNote(*leftover)))
+		}
+		return nil, err
 	}
 	return s, nil
 }
@@ -55,14 +66,21 @@ func (s *subscription) receive(ctx context.Context, handle func(batch []transpor
 	return nil
 }
 
-// close ends the subscription, and removes the queues that it made.
-func (s *subscription) close() {
+// close ends the subscription, and removes the queues that it made. It returns what it could not remove.
+func (s *subscription) close() *results.Leftover {
 	_ = s.subscriber.Close() // receive has reported whatever ended it
-	_ = s.closeRoute()
+	return s.closeRoute()
 }
 
-func (s *subscription) closeRoute() error {
+func (s *subscription) closeRoute() *results.Leftover {
 	ctx, cancel := context.WithTimeout(context.Background(), connectLimit)
 	defer cancel()
-	return s.route.Close(ctx)
+	if err := s.route.Close(ctx); err != nil {
+		return &results.Leftover{Name: s.runID, Cause: err.Error()}
+	}
+	return nil
+}
+
+func leftoverNote(leftover results.Leftover) string {
+	return fmt.Sprintf("Note: What the watch created could not be removed (%s). Look for names that contain %s.", leftover.Cause, leftover.Name)
 }

@@ -45,8 +45,25 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer feed.close()
-	audit := newAuditor(time.Now(), filters, config.Heartbeat)
+	report, err := auditFeed(ctx, feed, config, filters)
+	leftover := feed.close()
+	switch {
+	case leftover == nil:
+	case err != nil:
+		err = errors.Join(err, errors.New(leftoverNote(*leftover)))
+	default:
+		report.Leftovers, report.Notes = []results.Leftover{*leftover}, append(report.Notes, leftoverNote(*leftover))
+	}
+	return report, err
+}
+
+func auditFeed(ctx context.Context, feed *subscription, config Config, filters []string) (*Report, error) {
+	stalls, stopStalls, err := watchStalls()
+	if err != nil {
+		return nil, fmt.Errorf("making a timer: %w", err)
+	}
+	audit := newAuditor(time.Now(), filters, config.Heartbeat, stalls)
+	audit.copies.filters = feed.filters
 	if config.Subscribed != nil {
 		config.Subscribed()
 	}
@@ -75,9 +92,15 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 		}
 		audit.worked(at, time.Now())
 	})
-	report := audit.finish(time.Now())
+	end := time.Now()
+	stopStalls() // so that a stall which lasted until the end is on record
+	report := audit.finish(end)
 	if err = cmp.Or(recordErr, err); err != nil {
-		report.Notes = slices.Insert(report.Notes, 0, fmt.Sprintf("The watch was cut short: %v.", err))
+		at := 0
+		if report.Stalls.spoil(report.WindowNs) {
+			at = 1 // the stall comes first, since a broker cuts off a client that has gone quiet
+		}
+		report.Notes = slices.Insert(report.Notes, at, fmt.Sprintf("The watch was cut short: %v.", err))
 		if report.Verdict == results.Pass {
 			report.Verdict = results.Invalid
 		}
