@@ -129,3 +129,9 @@ func onOneCore(t *testing.T) string {
 	}
 	return fmt.Sprint("taskset -c ", core)
 }
+
+// occupy keeps that core busy for three seconds.
+func occupy(t *testing.T, core string) {
+	t.Helper()
+	start(t, append(strings.Fields(core), "timeout", "3", "sh", "-c", "while :; do :; done")...).wait()
+}

@@ -5,7 +5,6 @@ package verdicts
 import (
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,7 +18,7 @@ func TestAStarvedRunIsInvalid(t *testing.T) {
 	path, core := startRelay(t, mosquitto(t), testproxy.Faults{}, nil), onOneCore(t)
 	p := launchUnder(t, core+" nice -n 19", light, "run --rate 3000 --duration 2s --threshold endToEnd.p99<10ms --target %s", path.URL())
 	p.await(path.flowing)
-	start(t, append(strings.Fields(core), "timeout", "2", "sh", "-c", "while :; do :; done")...).wait()
+	occupy(t, core)
 	p.outcome().isInvalidForAStall()
 }
 

@@ -71,6 +71,17 @@ func TestAFrozenWatchDoesNotBlameTheFeedForWhatItMissed(t *testing.T) {
 	}
 }
 
+// It fills a core, so it is not parallel.
+func TestAStarvedWatchIsInvalid(t *testing.T) {
+	path, core := startRelay(t, startFeed(t, "--rate 3000 --heartbeat 100ms"), testproxy.Faults{}, nil), onOneCore(t)
+	p := start(t, append(strings.Fields(core), "nice", "-n", "19", binary, "watch", "--json", "--duration", "3s", "--subscribe-to", path.URL())...)
+	p.await(path.flowing)
+	occupy(t, core)
+	if report := p.audit(); !namesAStall(report) {
+		t.Errorf("got %s, %+v, %+v, %q", report.Verdict, report.Violations, report.Stalls, report.Notes)
+	}
+}
+
 func TestAWatchFrozenPastItsKeepAliveNamesTheStall(t *testing.T) {
 	t.Parallel()
 	path := startRelay(t, startFeed(t, "--heartbeat 1s"), testproxy.Faults{}, nil)
