@@ -93,10 +93,6 @@ func (a *auditor) observe(topic, payload []byte, at time.Time) bool {
 		return true
 	}
 	a.hear(p, header, at)
-	// tickstorm repeats a heartbeat numbered 0 until its subscribers have seen it.
-	if header.Sequence == 0 && header.Action == openbook.Heartbeat {
-		return true
-	}
 	overtaking := p.overtaking
 	if sent := p.sentAt(header, at); !a.admit(p, header.Sequence, sent, at) {
 		if a.mayHaveResent(sent, at) {
