@@ -155,7 +155,7 @@ func TestHeartbeatsAreTimedApartFromPrices(t *testing.T) {
 			others++
 		}
 	}
-	apart, prices := o.Latency["heartbeat"].Count(), o.Latency[results.EndToEnd].Count()
+	apart, prices := o.Latency[results.Heartbeat].Count(), o.Latency[results.EndToEnd].Count()
 	o.check(heartbeats > 0 && apart == heartbeats && prices == others, "it timed %d heartbeats of %d, and %d others of %d", apart, heartbeats, prices, others)
 }
 

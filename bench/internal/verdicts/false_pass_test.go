@@ -76,7 +76,7 @@ func TestABrokerThatFallsSilentFailsARunWithoutSubscribers(t *testing.T) {
 	})
 	o.is(results.Fail, results.ByBroker)
 	want := o.Messages.Published - taken.Load()
-	o.check(want > 0 && o.unacknowledged == want, "%d are unacknowledged; the broker took %d of %d", o.unacknowledged, taken.Load(), o.Messages.Published)
+	o.check(want > 0 && o.Messages.Unacknowledged == want, "%d are unacknowledged; the broker took %d of %d", o.Messages.Unacknowledged, taken.Load(), o.Messages.Published)
 	o.aReasonSays("silent")
 }
 
@@ -97,7 +97,7 @@ func TestAFrozenBrokerFailsARunWithoutSubscribers(t *testing.T) {
 		return p.outcome()
 	})
 	o.is(results.Fail, results.ByBroker)
-	o.check(o.unacknowledged > 0, "nothing is unacknowledged")
+	o.check(o.Messages.Unacknowledged > 0, "nothing is unacknowledged")
 	o.aReasonSays("silent")
 }
 

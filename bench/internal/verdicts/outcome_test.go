@@ -4,7 +4,6 @@ package verdicts
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,10 +31,9 @@ var exitCodes = map[results.Verdict]int{results.Pass: 0, results.Fail: 1, result
 // outcome is what a command left behind. Result is nil if it could not start.
 type outcome struct {
 	*results.Result
-	t              *testing.T
-	exitCode       int
-	summary        string
-	unacknowledged int64
+	t        *testing.T
+	exitCode int
+	summary  string
 }
 
 // launch starts tickstorm with a scenario and further words, such as "run --qos 1".
@@ -62,19 +60,12 @@ func (p *process) outcome() *outcome {
 	if errors.Is(err, fs.ErrNotExist) {
 		return o
 	}
-	var counts struct {
-		Messages struct{ Unacknowledged int64 }
-	}
-	if err == nil {
-		err = json.Unmarshal(saved, &counts)
-	}
 	if err == nil {
 		o.Result, err = results.Read(bytes.NewReader(saved))
 	}
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	o.unacknowledged = counts.Messages.Unacknowledged
 	return o
 }
 

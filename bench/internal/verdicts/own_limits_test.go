@@ -83,6 +83,6 @@ func TestOwnLagDoesNotExcuseAPathThatMissesWithoutIt(t *testing.T) {
 	})
 	o.is(results.Fail, results.ByBroker)
 	o.missesItsThreshold()
-	own := o.percentile("own", 99)
+	own := o.percentile(results.Own, 99)
 	o.check(own > 25*time.Millisecond, "own is %v, after a freeze of %v", own, freeze)
 }

@@ -31,7 +31,7 @@ type cause struct {
 var causes = []cause{
 	{name: "none", verdict: results.Pass, evidence: func(o *outcome, _ tally) {
 		o.counts(0, 0)
-		o.check(o.Latency["own"].Count() > 0 && ownRow.MatchString(o.summary), "own is not shown")
+		o.check(o.Latency[results.Own].Count() > 0 && ownRow.MatchString(o.summary), "own is not shown")
 	}},
 	{name: "re-encoded", plant: reencode, verdict: results.Pass, evidence: func(o *outcome, did tally) {
 		o.counts(0, 0)

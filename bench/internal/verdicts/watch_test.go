@@ -137,3 +137,19 @@ func TestAWatchNotesWhatItCouldNotRemove(t *testing.T) {
 		t.Errorf("got %+v, %q", report.Leftovers, report.Notes)
 	}
 }
+
+func TestAWatchKeepsTwoRunsApart(t *testing.T) {
+	t.Parallel()
+	report := watchSteadily(func() *watch.Report {
+		brokerURL := mosquitto(t)
+		// The second run's numbers jump ahead of the first's, which is no gap.
+		p := startWatch(t, "--subscribe-to %s --duration 5s", brokerURL)
+		for range 2 {
+			launch(t, light, "run --target %s", brokerURL).wait()
+		}
+		return p.audit()
+	})
+	if report.Verdict != results.Pass || len(report.Publishers) != 2 {
+		t.Errorf("got %s, %+v, from %+v", report.Verdict, report.Violations, report.Publishers)
+	}
+}
