@@ -59,7 +59,7 @@ func (p path) publisher() (publish func(letters string)) {
 	p.Cleanup(func() { out.Close() })
 	return func(letters string) {
 		for _, letter := range []byte(letters) {
-			must(0, out.Publish([]transport.Message{{Topic: []byte(openbook.Root + "x"), Payload: []byte{letter}}}, 0))
+			must(0, out.Publish([]transport.Message{{Topic: []byte(openbook.Root + "x"), Payload: []byte{letter}, Sequence: uint64(letter)}}, 0))
 		}
 	}
 }
