@@ -186,6 +186,41 @@ func TestScriptedIncidentsMustHappen(t *testing.T) {
 	wantVerdict(t, simulate(t, &wire.Broker{}, goals+"4s}]"), results.Pass)
 }
 
+func TestPushBackOnTheBurstAfterOurOwnFreezeIsOurs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// The broker takes 1,000 messages a second, and the freeze is over before the window begins.
+		w := &wire.Broker{
+			Block:   func(batch []transport.Message) time.Duration { return time.Duration(len(batch)-1) * time.Millisecond },
+			Freezes: &wire.Freezes{Since: time.Now(), Spans: []wire.Freeze{{At: time.Second, For: 2 * time.Second}}},
+		}
+		wantVerdict(t, mustRun(t, w, Config{Scenario: parse(t, fewFixtures+"rate: 500\nwarmup: 3s\nduration: 2s\nthresholds: [endToEnd.p99<200ms]")}), results.Invalid)
+	})
+}
+
+func TestASlowPathKeepsItsRateAndItsDelayWhateverStallsOnTheWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &wire.Broker{Delay: 4 * time.Second, Freezes: &wire.Freezes{Since: time.Now()}}
+		for at := time.Duration(0); at < time.Minute; at += 100 * time.Millisecond {
+			w.Freezes.Spans = append(w.Freezes.Spans, wire.Freeze{At: at, For: 8 * time.Millisecond})
+		}
+		result := mustRun(t, w, Config{Scenario: parse(t, fewFixtures+"rate: 300\nwarmup: 0\nduration: 2s\nthresholds: [endToEnd.p50<3990ms]")})
+		wantVerdict(t, result, results.Fail)
+		wantExact(t, result)
+		if own := result.Latency[results.Own].Max; own > 20e6 || result.Rate.Delivered != 300 {
+			t.Errorf("own is up to %d ns, at %v msg/s", own, result.Rate.Delivered)
+		}
+	})
+}
+
+func TestAStallLongBeforeExcusesNoLoss(t *testing.T) {
+	for _, subscribers := range []string{"1", "[{count: 2, shared: true}]"} {
+		synctest.Test(t, func(t *testing.T) {
+			w := &wire.Broker{Route: dropOdds(2500, 1), Freezes: &wire.Freezes{Since: time.Now(), Spans: []wire.Freeze{{At: 200 * time.Millisecond, For: 300 * time.Millisecond}}}}
+			wantVerdict(t, mustRun(t, w, Config{Scenario: parse(t, fewFixtures+"rate: 1000\nwarmup: 1s\nduration: 2s\nsubscribers: "+subscribers)}), results.Fail)
+		})
+	}
+}
+
 // Whatever the mix, a broker's fault never passes, and nothing else fails.
 func TestVerdictsUnderRandomFaultsAndStalls(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

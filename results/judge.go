@@ -196,7 +196,7 @@ func (j *judgement) judgeOutages() {
 // lostEverything allows for the probes and snapshots that arrived before the window.
 func (j *judgement) lostEverything(g *Group) bool {
 	silentWindow := j.Rate.Delivered == 0 || g.Name != "" && g.Latency[EndToEnd].Count() == 0
-	return g.Messages.Lost > g.Messages.Corrupt && (g.Messages.Delivered == 0 || silentWindow)
+	return g.Messages.Lost > 0 && (g.Messages.Delivered == 0 || silentWindow)
 }
 
 // crossClockStages start on a publisher's clock and end on a subscriber's.

@@ -39,9 +39,13 @@ func (j *judgement) allows(g *Group, count string) bool {
 func (j *judgement) whyLost(g *Group, advice string) (Culprit, string) {
 	switch missing := g.Messages.Lost - g.Messages.Corrupt; {
 	case missing > 0 && g.LostAfterStall >= missing:
-		return ByGenerator, ", each time just after a stall of tickstorm's own. " + freeGenerator
+		return ByGenerator, ", which a stall of tickstorm's own may have caused. " + freeGenerator
 	case j.brokerFaulted():
 		return ByBroker, ", with the broker's fault above."
+	case g.Disconnects > 0:
+		return ByBroker, fmt.Sprintf(", with %s.%s", units.Plural(g.Disconnects, "disconnect"), j.adviseOnBroker("Look in the broker's log for why a connection ended."))
+	case g.Scripted && slices.ContainsFunc(j.Outages, func(outage Outage) bool { return outage.Who == g.Name }):
+		return ByBroker, ", and were away for a while as scripted. Give the group a persistent session at QoS 1 or let it recover, or allow the loss with --threshold 'lost<=N'."
 	case g.SilentNs > int64(time.Second) && !g.Scripted:
 		return ByBroker, fmt.Sprintf(", and the path was silent for the last %s of the window.%s", units.Duration(g.SilentNs), j.adviseOnBroker("Check whether the broker or the network froze."))
 	}

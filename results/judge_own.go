@@ -71,6 +71,10 @@ func (j *judgement) judgeStalls() {
 		j.judgeUnpacedStalls()
 		return
 	}
+	if stalls := j.Generator.Stalls; j.Messages.Unsent > 0 && !j.mostlyBlocked() && !j.brokerFaulted() && len(stalls) > 0 && stalls[0].lengthNs() >= int64(longStall) {
+		j.find(ByGenerator, "tickstorm %s, and did not catch up. %s", stalls[0], freeGenerator)
+		return
+	}
 	if len(j.Groups) == 0 {
 		j.judgeOwnShare("", SendLag, j.Latency[SendLag].Histogram, j.Generator.OwnLag)
 	}

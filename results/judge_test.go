@@ -272,6 +272,10 @@ func TestVerdict(t *testing.T) {
 		"never came back":          {all{recovers, counts(0, results.Ledger{Lost: 5, Recovered: 5}), outageOf(results.Outage{Who: "a", UntilNs: 7e9, Unended: true})}, fail, "still without it"},
 		"another group's outage":   {all{recovers, counts(0, results.Ledger{Lost: 5, Recovered: 5}), outageOf(results.Outage{Who: "b", Scripted: true})}, fail, "lost 5 of"},
 		"re-encoded, not compared": {all{counts(0, results.Ledger{Unverified: 1})}, unknown, "could not be compared"},
+		"everything corrupt":       {all{silence(0, 9000), inGroup(0, func(g *results.Group) { g.Messages.Corrupt = 9000 }), inGroup(1, func(g *results.Group) { g.Messages.Corrupt = 9000 })}, fail, "arrived corrupt"},
+		"frozen past the end":      {all{silence(30, 0), achieved(0), unsent, stall(0, 14e9)}, ours, "stalled for 14 s"},
+		"lost in a disconnect":     {all{lose(5), inGroup(0, func(g *results.Group) { g.Disconnects = 1 })}, fail, "1 disconnect"},
+		"lost while away":          {all{lose(5), scripted, outageOf(results.Outage{Who: "a", Scripted: true})}, fail, "persistent"},
 		"pushed back all window":   {all{silence(30, 0), achieved(100), unsent, blocked(9e9), limit("endToEnd.p99<1s")}, fail, "pushed back"},
 
 		"busy subscriber":          {all{busy, lose(1)}, ours, "busy for 91%"},

@@ -43,6 +43,7 @@ type Comparison struct {
 	Rows          []*Row          `json:"metrics"`
 
 	overlaid [2][]*results.Result // the runs whose endToEnd curves can share a chart
+	doubts   []string             // reasons not to pass that no row holds
 }
 
 // Row is one metric of one scenario or benchmark.
@@ -132,6 +133,8 @@ func Compare(base, next *Samples, options Options) (*Comparison, error) {
 			for side := range s.sides {
 				c.overlaid[side] = append(c.overlaid[side], s.runs(side)...)
 			}
+		} else if !options.AllowMissing && s.hasRedefined(options) {
+			c.doubts = append(c.doubts, "The latency of "+s.label+" cannot be judged across result formats. Save a new baseline, or pass --allow-missing to judge the rest.")
 		}
 	}
 	if err := c.checkSomethingIsJudged(subjects, options); err != nil {

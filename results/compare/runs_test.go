@@ -156,9 +156,9 @@ func TestStagesThatChangedMeaningAreNotComparedAcrossFormats(t *testing.T) {
 		want       results.Verdict
 		note       string
 	}{
-		{"an upgrade", first, second, 1000, results.Pass, "format 1 in the base, format 2 in the new results"},
-		{"a downgrade", second, first, 1000, results.Pass, "format 2 in the base, format 1 in the new results"},
-		{"within a side", slices.Concat(first, second), second, 1000, results.Pass, "format 1 and 2 in the base"},
+		{"an upgrade", first, second, 1000, results.Invalid, "format 1 in the base, format 2 in the new results"},
+		{"a downgrade", second, first, 1000, results.Invalid, "format 2 in the base, format 1 in the new results"},
+		{"within a side", slices.Concat(first, second), second, 1000, results.Invalid, "format 1 and 2 in the base"},
 		{"the rate is still judged", first, second, 500, results.Fail, "format 2 in the new results"},
 		{"one format", second, second, 1000, results.Fail, ""},
 	} {
@@ -179,9 +179,15 @@ func TestStagesThatChangedMeaningAreNotComparedAcrossFormats(t *testing.T) {
 			t.Errorf("%s: curves drawn: %v", test.name, charted)
 		}
 	}
+	for _, options := range []Options{{Tolerance: 0.1, AllowMissing: true}, {Tolerance: 0.1, Metrics: []string{"rate"}}} {
+		c, err := Compare(inFormats(t, ms, 1000, first...), inFormats(t, 9*ms, 1000, second...), options)
+		if err != nil || c.Verdict != results.Pass {
+			t.Errorf("%+v: got %v, %v", options, c, err)
+		}
+	}
 	_, err := Compare(inFormats(t, ms, 1000, first...), inFormats(t, ms, 1000, second...), Options{Metrics: []string{"endToEnd"}})
 	if err == nil || !strings.Contains(err.Error(), "heartbeats are timed apart") {
 		t.Errorf("asking only for endToEnd: got %v", err)
 	}
-	wantVerdict(t, "BenchmarkRun/scenario=a-2 1 0 lost 5 endToEnd-p50-ns\n", "format: 2\nBenchmarkRun/scenario=a-2 1 0 lost 50 endToEnd-p50-ns\n", results.Pass, "format 2 in the new")
+	wantVerdict(t, "BenchmarkRun/scenario=a-2 1 0 lost 5 endToEnd-p50-ns\n", "format: 2\nBenchmarkRun/scenario=a-2 1 0 lost 50 endToEnd-p50-ns\n", results.Invalid, "format 2 in the new")
 }

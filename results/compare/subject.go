@@ -78,6 +78,13 @@ func (k key) isRedefined() bool {
 	return slices.Contains(redefinedStages, results.Stage(stage))
 }
 
+// hasRedefined reports whether a metric that would be judged changed its meaning.
+func (s *subject) hasRedefined(options Options) bool {
+	return slices.ContainsFunc(s.sides[baseSide], func(m *measurement) bool {
+		return slices.ContainsFunc(m.figures, func(f figure) bool { return f.isRedefined() && options.judges(f.key) })
+	})
+}
+
 // rows fills in a row for each metric, as far as it can be without the other subjects' rows.
 func (s *subject) rows(options Options, direction func(unit string) int) (rows []*Row, err error) {
 	var keys []key

@@ -14,7 +14,8 @@ func (r *Row) isJudged() bool {
 }
 
 func (c *Comparison) conclude() {
-	var regressions, doubts []string
+	var regressions []string
+	doubts := c.doubts
 	if c.SamplesNeeded > 0 {
 		doubts = append(doubts, fmt.Sprintf("Too few samples to decide: at least %d are needed on each side.", c.SamplesNeeded))
 	}

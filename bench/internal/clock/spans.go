@@ -3,7 +3,7 @@ package clock
 import "sort"
 
 // maxSpans bounds a Spans. Beyond it the older half is forgotten.
-const maxSpans = 1 << 16
+const maxSpans = 1 << 14
 
 // Spans is a list of stretches of time that do not overlap, oldest first. Add never changes what
 // a copy can see, so a copy may be read while the original grows.

@@ -92,3 +92,26 @@ type StallView struct {
 func (v StallView) OverlapNs(fromNs, untilNs int64) int64 {
 	return v.past.OverlapNs(fromNs, untilNs) + v.ongoing.OverlapNs(fromNs, untilNs)
 }
+
+// DelayNs is how much of a wait the stalls caused, given that it has just ended.
+func (v StallView) DelayNs(fromNs, untilNs int64) int64 {
+	if v.OverlapNs(fromNs, untilNs) == 0 {
+		return 0
+	}
+	return v.OverlapNs(max(fromNs, BackedUpSinceNs(v.OverlapNs, untilNs)), untilNs)
+}
+
+// BackedUpSinceNs says how far back stalls can have delayed something that is noticed at an instant.
+// One that ended long before, while a message was still on its way, delayed nothing. Its backlog is
+// taken to last while stalls make up a quarter of the time since.
+func BackedUpSinceNs(stalledNs func(fromNs, untilNs int64) int64, atNs int64) int64 {
+	lengthNs := int64(time.Hour)
+	for lengthNs > 2*int64(stallProbeInterval) {
+		needed := 4 * stalledNs(atNs-lengthNs, atNs)
+		if needed >= lengthNs {
+			break
+		}
+		lengthNs = max(min(needed, lengthNs*3/4), 2*int64(stallProbeInterval))
+	}
+	return atNs - lengthNs
+}

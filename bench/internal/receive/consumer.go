@@ -50,7 +50,7 @@ func newConsumer(shared *common, g *group, index int, interest audience.Interest
 		common: shared, group: g, index: index, keepsBook: keepsBook, interest: interest,
 		ledger: ledger.New(shared.plan.Scenario.Publishers), streams: newStreams(shared.plan, &interest),
 	}
-	c.needsHeaders, c.seesEverySequence = keepsBook || shared.filtersInClient && !interest.Whole(), interest.Whole() && !g.Shared
+	c.needsHeaders, c.seesEverySequence = keepsBook || shared.filtersInClient && !interest.Whole(), interest.Whole()
 	c.caughtUp.L = &c.mu
 	c.joined.Store(!g.JoinsLate())
 	return c
@@ -113,7 +113,7 @@ func (c *consumer) connected(conn transport.Subscriber, beganNs int64) []string 
 // recordWait records a stage that ends now.
 func (c *consumer) recordWait(w *workspace, stage stage, fromNs int64) {
 	nowNs := c.control.Clock.Now()
-	w.figures.recordWithOwn(stage, nowNs-fromNs, c.control.Stalls.AsOf(nowNs).OverlapNs(fromNs, nowNs), 1)
+	w.figures.recordWithOwn(stage, nowNs-fromNs, c.control.Stalls.AsOf(nowNs).DelayNs(fromNs, nowNs), 1)
 }
 
 // Filters lists what to subscribe to now.

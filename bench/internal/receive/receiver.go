@@ -158,6 +158,16 @@ func (s *Subscribers) Shortfall(tally *audience.Tally) (total, worst int64) {
 	return total, worst
 }
 
+// LongestTransit is the longest that a message has taken from a publisher to a subscriber.
+func (s *Subscribers) LongestTransit() (longest time.Duration) {
+	for _, w := range s.workspaces {
+		w.mu.Lock()
+		longest = max(longest, time.Duration(w.longestTransitNs))
+		w.mu.Unlock()
+	}
+	return longest
+}
+
 // Start begins the groups' scripts, just before the window opens for the first message.
 func (s *Subscribers) Start(pullSide catchup.Source) {
 	s.pullSide = catchup.NewQueue(pullSide, s.plan.Limits.CatchUp)

@@ -41,7 +41,8 @@ func (s *Subscribers) Report(result *results.Result, sent Sent) {
 			clock.At(&result.Series, second).Add(results.Second{Delivered: counts.delivered, Arrived: counts.arrived})
 		}
 	}
-	result.Rate.Delivered = window.PerSecond(delivered, lastAppliedNs)
+	// A delay that every message has is no backlog.
+	result.Rate.Delivered = window.PerSecond(delivered, lastAppliedNs-max(result.Latency[results.EndToEnd].Min, 0))
 	if sent.Unfinished { // the window was spent on a backlog, so few of its own messages were sent
 		result.Rate.Delivered = max(result.Rate.Delivered, window.PerSecond(arrived, 0))
 	}

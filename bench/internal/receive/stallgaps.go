@@ -40,7 +40,7 @@ func (c *consumer) noteFirstDelivery(s *stream, m *message, read *reading) {
 		series, number, newest, beforeNs = uint64(s.publisher), m.sequence, before.Sequence, before.DueNs
 	}
 	if g.bySeries != nil || number > newest+1 {
-		c.noteOutOfTurn(series, ledger.Gap[struct{}]{First: newest + 1, Last: number - 1}, beforeNs, s.Gapless && newest != 0, read)
+		c.noteOutOfTurn(series, ledger.Gap[struct{}]{First: newest + 1, Last: number - 1}, beforeNs, (s.Gapless || c.seesEverySequence) && newest != 0, read)
 	}
 }
 
@@ -71,7 +71,7 @@ func (c *consumer) noteOutOfTurn(series uint64, gap ledger.Gap[struct{}], before
 
 // stalledSince reports whether tickstorm has stalled since an instant for long enough to cause loss.
 func (c *consumer) stalledSince(fromNs int64, read *reading) bool {
-	nowNs := c.control.Clock.Now()
+	nowNs := read.workFromNs
 	stalls := c.control.Stalls.AsOf(nowNs)
 	stalledNs := read.ownNs(&stalls, fromNs, nowNs)
 	if stalledNs < (nowNs-fromNs)/20 {
@@ -91,7 +91,7 @@ func (c *consumer) couldCauseLoss(stalledNs, nowNs int64) bool {
 // lostAfterStall is how much of a consumer's loss lies next to a stall of tickstorm's own.
 func (c *consumer) lostAfterStall(lost int64) int64 {
 	// A consumer that does not see whole streams cannot place its loss, so any stall may be the cause.
-	if longest := c.control.Stalls.Longest(); !c.group.gapless && len(longest) > 0 && c.couldCauseLoss(longest[0].LengthNs(), c.control.Window.Span().EndNs) {
+	if longest := c.control.Stalls.Longest(); !c.group.gapless && !c.seesEverySequence && len(longest) > 0 && c.couldCauseLoss(longest[0].LengthNs(), c.control.Window.Span().EndNs) {
 		return max(lost, 0)
 	}
 	return max(min(c.stallGaps.missing, lost), 0)

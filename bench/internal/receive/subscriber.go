@@ -184,6 +184,6 @@ func (s *subscriber) work(batch []transport.Delivery, readNs, fromNs int64) {
 	for i := 0; i < len(batch) && sizeBytes < backlogBytes; i++ {
 		sizeBytes += len(batch[i].Payload)
 	}
-	fromNs, doneNs := s.consume(batch, reading{readNs, fromNs, &s.busy})
+	fromNs, doneNs := s.consume(batch, reading{readNs: readNs, workFromNs: fromNs, busy: &s.busy})
 	s.busy.add(clock.Span{StartNs: fromNs, EndNs: doneNs}, sizeBytes, s.control.Window.Span())
 }

@@ -9,6 +9,8 @@ type reading struct {
 	readNs int64 // when the read returned
 	// workFromNs is when the subscriber went to work on it, after any scripted wait or catch-up.
 	workFromNs int64
+	// backedUpNs is how far back tickstorm's stalls can have delayed this read. It is 0 until it is needed.
+	backedUpNs int64
 	busy       *busyLog // nil if the messages did not come through a connection just now
 }
 
@@ -38,6 +40,21 @@ func (r *reading) ownNs(stalls *clock.StallView, fromNs, untilNs int64) int64 {
 		ownNs = max(ownNs, r.busy.overlapNs(fromNs, untilNs))
 	}
 	return ownNs
+}
+
+// delayNs is ownNs without the stalls that were over long before a message arrived.
+func (r *reading) delayNs(stalls *clock.StallView, handedNs, readNs int64) int64 {
+	if r.backedUpNs == 0 || readNs != r.readNs {
+		if r.ownNs(stalls, handedNs, readNs) == 0 {
+			return 0
+		}
+		sinceNs := clock.BackedUpSinceNs(func(fromNs, untilNs int64) int64 { return r.ownNs(stalls, fromNs, untilNs) }, readNs)
+		if readNs != r.readNs {
+			return r.ownNs(stalls, max(handedNs, sinceNs), readNs)
+		}
+		r.backedUpNs = sinceNs
+	}
+	return r.ownNs(stalls, max(handedNs, r.backedUpNs), readNs)
 }
 
 // recordSamples times the waiting samples as done now, taking together those whose times are the same.
@@ -70,11 +87,15 @@ func (c *consumer) recordSample(w *workspace, s *sample, count int64, read *read
 	if isDelivery && window.Holds(doneNs) {
 		clock.At(&w.counts, window.Second(doneNs)).arrived += count
 	}
+	handedNs := s.dueNs + s.sentNs
+	if isDelivery && c.group.InHeadline {
+		w.longestTransitNs = max(w.longestTransitNs, s.readNs-handedNs)
+	}
 	if !window.Holds(s.dueNs) {
 		return
 	}
-	handedNs, second := s.dueNs+s.sentNs, window.Second(s.dueNs)
-	inTransitOwnNs := read.ownNs(stalls, handedNs, s.readNs)
+	second := window.Second(s.dueNs)
+	inTransitOwnNs := read.delayNs(stalls, handedNs, s.readNs)
 	if isDelivery {
 		clock.At(&w.counts, second).delivered += count
 		figures.recordWithOwn(transit, s.readNs-handedNs, inTransitOwnNs, count)

@@ -29,12 +29,13 @@ type workspace struct {
 	samples []sample
 
 	// seconds holds the samples that the monitor has not yet taken.
-	seconds       map[int]*results.Recorder
-	current       *results.Recorder
-	currentSecond int
-	spare         []*results.Recorder
-	counts        []receivedSecond
-	lastAppliedNs int64 // of the window's messages
+	seconds          map[int]*results.Recorder
+	current          *results.Recorder
+	currentSecond    int
+	spare            []*results.Recorder
+	counts           []receivedSecond
+	lastAppliedNs    int64 // of the window's messages
+	longestTransitNs int64 // of the whole run's
 }
 
 // receivedSecond counts first deliveries, heartbeats aside, by due time and by arrival.

@@ -54,7 +54,7 @@ func (r *run) sendInRounds(ctx context.Context, through synth.Phase) (*audience.
 			_, worst := r.receiver.Shortfall(&tally)
 			return max(worst-presumedLost-roundShortfall, 0)
 		}
-		if before := excess(); silent < silentRounds && !clock.AwaitZero(ctx, r.plan.Limits.Quiet/3, excess) {
+		if before := excess(); silent < silentRounds && !clock.AwaitZero(ctx, r.allowingForPath(r.plan.Limits.Quiet/3), excess) {
 			if silent++; excess() < before {
 				silent = 0
 			}
@@ -68,7 +68,12 @@ func (r *run) sendInRounds(ctx context.Context, through synth.Phase) (*audience.
 
 // awaitDeliveries reports whether the subscribers got everything in a tally before a quiet time passed.
 func (r *run) awaitDeliveries(ctx context.Context, quiet time.Duration, tally *audience.Tally) bool {
-	return clock.AwaitZero(ctx, quiet, func() int64 { total, _ := r.receiver.Shortfall(tally); return total })
+	return clock.AwaitZero(ctx, r.allowingForPath(quiet), func() int64 { total, _ := r.receiver.Shortfall(tally); return total })
+}
+
+// allowingForPath lengthens a wait for deliveries by what the path has been seen to take.
+func (r *run) allowingForPath(quiet time.Duration) time.Duration {
+	return quiet + min(r.receiver.LongestTransit(), r.plan.Limits.Drain/3)
 }
 
 // flush waits for outstanding acknowledgements for as long as they keep coming, and reports false

@@ -37,6 +37,8 @@ type Receiver interface {
 	MissingProbes() (count int64, stripped bool)
 	// Shortfall is what it still lacks of a tally, in all and at its worst subscriber.
 	Shortfall(tally *audience.Tally) (total, worst int64)
+	// LongestTransit is the longest that a message has taken to reach it.
+	LongestTransit() time.Duration
 	// Start is called once the window's times are known.
 	Start(pullSide catchup.Source)
 	// AwaitJoiners is called when the window ends, and Finish when nothing more is arriving.

@@ -38,8 +38,7 @@ type lane struct {
 	encoded      []encoded
 	untilSampled int
 	handedNs     int64 // when the batch was closed
-	// blocked is when the lane waited for the broker, since it was last on schedule.
-	blocked clock.Spans
+	pushBack     pushBack
 
 	mu      sync.Mutex // guards what other goroutines read: counter and figures
 	counter *audience.Counter
@@ -48,7 +47,7 @@ type lane struct {
 
 // encoded is what a lane remembers of a message between encoding and sending it.
 type encoded struct {
-	dueNs, waitNs int64 // waitNs is the part of its lag that the lane spent blocked
+	dueNs, waitNs int64 // waitNs is the part of its lag that is the broker's push-back
 	start, sentAt int   // offsets into payloads
 	ticks         int
 	heartbeat     bool
@@ -65,6 +64,7 @@ func newLane(p *plan.Plan, c *control.Control, timer clock.Timer) *lane {
 func (l *lane) run(pace pace, giveUpAfter time.Duration) {
 	c := l.control
 	l.figures.lag.toleranceNs = int64(pace.tolerance())
+	l.pushBack = pushBack{sinceNs: c.Window.ZeroNs()}
 	waiting := make(dueOrder, 0, len(l.publishers))
 	for _, p := range l.publishers {
 		if p.InPlay() {
@@ -76,10 +76,13 @@ func (l *lane) run(pace pace, giveUpAfter time.Duration) {
 	for len(waiting) > 0 {
 		p, nowNs, window := waiting[0], c.Clock.Now(), c.Window.Span()
 		switch {
-		case p.nextDueNs >= window.EndNs, nowNs-window.EndNs > int64(giveUpAfter), c.Aborted():
+		case p.nextDueNs >= window.EndNs, c.Aborted():
+			return
+		case nowNs-window.EndNs > int64(giveUpAfter):
+			l.figures.lag.account(p.nextDueNs, nowNs, 0)
 			return
 		case p.nextDueNs > nowNs:
-			l.blocked = l.blocked[:0]
+			l.pushBack.sinceNs = p.nextDueNs
 			l.timer.Sleep(min(time.Duration(p.nextDueNs-nowNs), longestSleep))
 			continue
 		}
@@ -151,7 +154,7 @@ func (l *lane) closeBatch(p *publisher) {
 		if i+1 < len(l.encoded) {
 			end = l.encoded[i+1].start
 		}
-		l.batch[i].Payload, e.waitNs = l.payloads[e.start:end], l.blocked.OverlapNs(e.dueNs, l.handedNs)
+		l.batch[i].Payload, e.waitNs = l.payloads[e.start:end], l.pushBack.waitNs(e.dueNs, l.handedNs)
 		openbook.PutSent(l.payloads[e.sentAt:], l.handedNs-e.dueNs)
 		openbook.PutSeal(l.batch[i].Topic, l.batch[i].Payload, e.waitNs)
 	}
@@ -173,8 +176,9 @@ func (l *lane) send(p *publisher, window clock.Span) {
 	doneNs, blockedNs := l.control.Clock.Now(), l.meter.blockedNs.Swap(0)
 	if blockedNs > 0 {
 		// A lane that was frozen while it waited cannot hold that time against the broker.
-		blockedNs = max(min(blockedNs, doneNs-l.handedNs-l.control.Stalls.AsOf(doneNs).OverlapNs(l.handedNs, doneNs)), 0)
-		l.blocked.Add(clock.Span{StartNs: doneNs - blockedNs, EndNs: doneNs})
+		stalls := l.control.Stalls.AsOf(doneNs)
+		blockedNs = max(min(blockedNs, doneNs-l.handedNs-stalls.OverlapNs(l.handedNs, doneNs)), 0)
+		l.pushBack.add(l.encoded[0].dueNs, doneNs, blockedNs, stalls)
 	}
 	l.mu.Lock()
 	l.figures.record(l.encoded, l.batch, sent, l.handedNs, window)

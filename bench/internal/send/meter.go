@@ -31,7 +31,7 @@ func (m *meter) Acked(handedNs int64, count int) {
 		return
 	}
 	nowNs := m.control.Clock.Now()
-	tookNs, ownNs := nowNs-handedNs, m.control.Stalls.AsOf(nowNs).OverlapNs(handedNs, nowNs)
+	tookNs, ownNs := nowNs-handedNs, m.control.Stalls.AsOf(nowNs).DelayNs(handedNs, nowNs)
 	m.mu.Lock()
 	m.acks.RecordN(tookNs, int64(count))
 	m.acksLessOwn.RecordN(tookNs-ownNs, int64(count))

@@ -65,7 +65,7 @@ func TestTheBrokersLimitsAreNamed(t *testing.T) {
 		const framingBytes = 3 + 2 + len(testTopic) + 1
 		url, _ := scriptedBroker(t, packets.Connack{Properties: &packets.Properties{MaximumPacketSize: new(uint32(500))}})
 		out, _ := publisherOn(t, open(t, url, 0, client))
-		must(t, send(t, out, numbered(0, 1, 499-framingBytes)))
+		must(t, out.Publish(numbered(0, 1, 499-framingBytes), 0))
 		expectRefusal(t, send(t, out, numbered(0, 1, 500-framingBytes)), "501 bytes on "+testTopic)
 	})
 }
