@@ -93,9 +93,10 @@ func (c *consumer) consumeChunk(deliveries []transport.Delivery, hashes *[chunkM
 			read.workFromNs = c.control.Clock.Now()
 			continue
 		}
+		c.findStreams(w, next, len(deliveries))
 		var gap *stream
 		for ; next < len(deliveries); next++ {
-			if gap = c.receive(w, &deliveries[next], &w.chunk[next], read, c.group.Recover && next != repaired); gap != nil {
+			if gap = c.receive(w, &deliveries[next], &w.chunk[next], w.streams[next], read, c.group.Recover && next != repaired); gap != nil {
 				break
 			}
 		}
@@ -120,9 +121,26 @@ func (c *common) recall(w *workspace, hash uint64, payload []byte, m *message) {
 	*m = *known
 }
 
-// receive accounts for one verified delivery. If it may repair and finds a gap, it returns the
+// findStreams looks up a chunk's streams together. With many subscribers each is far out in memory,
+// and this way the waits overlap.
+func (c *consumer) findStreams(w *workspace, from, until int) {
+	if c.needsHeaders {
+		clear(w.streams[from:until])
+		return
+	}
+	for i := from; i < until; i++ {
+		w.streams[i] = c.streams.byKey[w.chunk[i].stream]
+	}
+	for _, s := range w.streams[from:until] {
+		if s != nil {
+			w.fetched += s.Applied.Counter + s.key
+		}
+	}
+}
+
+// receive accounts for one verified delivery, whose stream may be known already. If it may repair and finds a gap, it returns the
 // stream and leaves the delivery to be presented again.
-func (c *consumer) receive(w *workspace, delivery *transport.Delivery, m *message, read *reading, mayRepair bool) (gap *stream) {
+func (c *consumer) receive(w *workspace, delivery *transport.Delivery, m *message, s *stream, read *reading, mayRepair bool) (gap *stream) {
 	counts := &w.figures.messages
 	var header *book.Header
 	var beganNs int64
@@ -138,7 +156,9 @@ func (c *consumer) receive(w *workspace, delivery *transport.Delivery, m *messag
 		c.receiveOther(w, delivery.Payload, m)
 		return nil
 	}
-	s := c.streams.byKey[m.stream]
+	if s == nil || s.closed {
+		s = c.streams.byKey[m.stream]
+	}
 	if s == nil {
 		if header == nil {
 			header = c.decode(w, delivery.Payload, m)

@@ -26,6 +26,8 @@ type workspace struct {
 	figures *groupFigures
 	window  clock.Span
 	chunk   [chunkMessages]message
+	streams [chunkMessages]*stream // of the chunk, where they were looked up ahead
+	fetched uint64                 // keeps the compiler from dropping reads
 	samples []sample
 
 	// seconds holds the samples that the monitor has not yet taken.

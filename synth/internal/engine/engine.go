@@ -69,7 +69,7 @@ func New(s *scenarios.Scenario, publisher int, start time.Time, router *source.R
 		}
 		e.card.sports = append(e.card.sports, found)
 		if e.sports[name] == nil {
-			e.sports[name] = newSportWire(found)
+			e.sports[name] = newSportWire(found, s.Sources)
 			if found.Prepare != nil {
 				found.Prepare()
 			}
@@ -86,7 +86,7 @@ func New(s *scenarios.Scenario, publisher int, start time.Time, router *source.R
 // Next implements source.Source.
 func (e *Engine) Next(untilSec float64) (*source.Item, bool) {
 	for e.recordSequence(); e.isEmpty(); {
-		e.reset()
+		e.reset(len(e.fixtures))
 		switch {
 		case e.finished && e.closed == len(e.fixtures):
 			return nil, false

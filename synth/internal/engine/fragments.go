@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/binary"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,6 +31,7 @@ type family struct {
 	isMain bool
 	// rows is nil if they name participants or players, and so differ between fixtures.
 	rows  []row
+	mu    sync.Mutex                      // guards lines, which every publisher shares
 	lines map[sport.Quarters][]marketWire // one for each bookmaker
 }
 
@@ -58,17 +58,21 @@ type rowWire struct {
 	name *openbook.Row
 }
 
-// blankWires holds each sport's wire before any fixture has added to it. Publishers share its rows,
-// which would otherwise be half of each one's memory.
+// blankWires holds each sport's wire before any fixture has added to it, for each number of
+// bookmakers. Publishers share its families, which would otherwise be most of each one's memory.
 var blankWires sync.Map
 
-func newSportWire(s *sport.Sport) *sportWire {
-	blank, made := blankWires.Load(s)
+func newSportWire(s *sport.Sport, bookmakers int) *sportWire {
+	key := struct {
+		*sport.Sport
+		bookmakers int
+	}{s, bookmakers}
+	blank, made := blankWires.Load(key)
 	if !made {
-		blank, _ = blankWires.LoadOrStore(s, blankWire(s))
+		blank, _ = blankWires.LoadOrStore(key, blankWire(s))
 	}
 	w := *blank.(*sportWire)
-	w.families, w.rows, w.json = slices.Clone(w.families), map[openbook.OutcomeIdentity]rowWire{}, source.JSON{}
+	w.rows, w.json = map[openbook.OutcomeIdentity]rowWire{}, source.JSON{}
 	return &w
 }
 
@@ -147,6 +151,8 @@ func countText(r sport.Ref) string {
 
 // marketsOf gives each bookmaker's market of a family at a line.
 func (w *sportWire) marketsOf(fam *family, line sport.Quarters, bookmakers []bookmaker) []marketWire {
+	fam.mu.Lock()
+	defer fam.mu.Unlock()
 	if markets := fam.lines[line]; markets != nil {
 		return markets
 	}

@@ -52,7 +52,14 @@ func (o *outbox) push(route *source.Route) *queued {
 
 func (o *outbox) isEmpty() bool { return o.taken == len(o.queue) }
 
-func (o *outbox) reset() {
+// keptPerFixture bounds the queue that is kept between steps. Opening one fixture queues hundreds of
+// documents, which thousands of small publishers cannot each hold on to.
+const keptPerFixture = 16
+
+func (o *outbox) reset(fixtures int) {
+	if cap(o.queue) > keptPerFixture*fixtures {
+		o.queue = nil
+	}
 	o.queue, o.entries, o.prices, o.taken = o.queue[:0], o.entries[:0], o.prices[:0], 0
 }
 
