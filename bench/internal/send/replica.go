@@ -53,7 +53,10 @@ func (s *Sender) KeepLogsOnDemand(open func(publisherID string) Log) (demand fun
 	return func(ctx context.Context) {
 		start()
 		for _, r := range replicas {
-			for sent, _ := r.sent(); r.logged.Load() < sent && s.control.Running.Err() == nil && clock.Sleep(ctx, replicaPoll); {
+			for sent, _ := r.sent(); r.logged.Load() < sent && s.control.Running.Err() == nil; {
+				if !clock.Sleep(ctx, replicaPoll) {
+					return
+				}
 			}
 		}
 	}
