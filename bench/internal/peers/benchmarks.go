@@ -28,10 +28,13 @@ func benchmarkContests() []contest {
 		return versus{pkg: "bench/mergepatch", prefix: "MergePatch/shape=" + shapes, ours: "with=tickstorm", theirs: "with=evanphx", cores: nearCore}
 	}
 	encode := versus{pkg: "synth", prefix: "Encode", ours: "fragments", theirs: "sonic-EncodeInto", cores: nearCore}
-	scale := versus{pkg: "bench", prefix: "Publishers", ours: "2", theirs: "1", cores: bothCores, allocates: true}
+	shared := versus{pkg: "bench", prefix: "SharedGroup", ours: "cores=2", theirs: "cores=1", cores: bothCores, allocates: true}
 	const sonicDecode, evanphx = "sonic's decode alone", "evanphx/json-patch"
 	return []contest{
-		{name: "scale", work: "Two publishers on two cores, into nothing", baseline: "one publisher", unit: "ops/s", target: 1.8, round: scale.round},
+		{
+			name: "shared", work: "A shared group of 8 on two cores, flooded from memory with no socket or broker", baseline: "the same on one core",
+			unit: "deliveries/s", target: 1.7, round: shared.round,
+		},
 		{name: "encode", work: "Encode an `odds/change`", baseline: "sonic `EncodeInto`", unit: "ops/s", target: 3, round: encode.round},
 		{name: "apply", work: "Decode and apply an `odds/change`", baseline: sonicDecode, unit: "ops/s", target: 2, round: odds("order=own/fixtures=500").round},
 		{name: "apply-foreign", work: "The same in another field order", baseline: sonicDecode, unit: "ops/s", target: 0.8, round: odds("order=(sorted|indented)/fixtures=500").round},
