@@ -3,10 +3,12 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"runtime"
@@ -29,7 +31,8 @@ const topic = "openbook/v1/tickstorm-1/soccer/fixture/fx-100-0/odds/change"
 
 // baselines run in a process of their own, as "peers NAME ADDRESS QOS SIZE".
 var baselines = map[string]func(address string, qos byte, payload []byte) error{
-	"paho-publish": pahoPublish, "paho-subscribe": pahoSubscribe, "bare-pair": barePair,
+	"paho-publish": pahoPublish, "paho-buffered": pahoBuffered, "paho-subscribe": pahoSubscribe,
+	"bare-pair": barePair, "count-frames": countFrames,
 }
 
 func baseline(name, address string, qos, sizeBytes int) []string {
@@ -47,18 +50,55 @@ func runBaseline(name string, args []string) error {
 	return baselines[name](address, qos, bytes.Repeat([]byte("x"), sizeBytes))
 }
 
+func appendFrame(dst, payload []byte) []byte {
+	return (&mqttwire.Publish{Topic: []byte(topic), Payload: payload}).Append(dst, mqttwire.V5)
+}
+
 // stockPaho gives paho the bare socket, since any wrapper would cost it its vectored writes.
 func stockPaho(address string, config paho.ClientConfig) (client *paho.Client, err error) {
 	if config.Conn, err = net.Dial("tcp", address); err != nil {
 		return nil, err
 	}
-	client = paho.NewClient(config)
-	_, err = client.Connect(context.Background(), &paho.Connect{ClientID: "stock", CleanStart: true})
+	return connectPaho(config)
+}
+
+func connectPaho(config paho.ClientConfig) (*paho.Client, error) {
+	client := paho.NewClient(config)
+	_, err := client.Connect(context.Background(), &paho.Connect{ClientID: "stock", CleanStart: true})
 	return client, err
 }
 
 func pahoPublish(address string, qos byte, payload []byte) error {
 	client, err := stockPaho(address, paho.ClientConfig{})
+	if err != nil {
+		return err
+	}
+	return publishForever(client, qos, payload)
+}
+
+// pahoBuffered makes writes as large as tickstorm's, to show what is left of its lead without batching.
+func pahoBuffered(address string, qos byte, payload []byte) error {
+	socket, err := net.Dial("tcp", address)
+	if err != nil {
+		return err
+	}
+	conn := &divertedConn{Conn: socket, out: socket}
+	client, err := connectPaho(paho.ClientConfig{Conn: conn})
+	if err != nil {
+		return err
+	}
+	conn.out = bufio.NewWriterSize(socket, mqttwire.MaxBufferBytes) // not sooner, or it would hold the CONNECT back
+	return publishForever(client, qos, payload)
+}
+
+type divertedConn struct {
+	net.Conn
+	out io.Writer
+}
+
+func (c *divertedConn) Write(data []byte) (int, error) { return c.out.Write(data) }
+
+func publishForever(client *paho.Client, qos byte, payload []byte) (err error) {
 	for message := (paho.Publish{Topic: topic, QoS: qos, Payload: payload}); err == nil; {
 		_, err = client.PublishWithOptions(context.Background(), &message, paho.PublishOptions{Method: paho.PublishMethod_AsyncSend})
 	}
@@ -102,7 +142,7 @@ func barePair(address string, _ byte, payload []byte) error {
 	for step, zeroNs := time.Duration(0), now.Now(); step < latencyWarmup+latencyWindow; step += interval {
 		dueNs := zeroNs + int64(step)
 		binary.LittleEndian.PutUint64(payload, uint64(dueNs))
-		frame = (&mqttwire.Publish{Topic: []byte(topic), Payload: payload}).Append(frame[:0], mqttwire.V5)
+		frame = appendFrame(frame[:0], payload)
 		for now.Until(dueNs) > 0 {
 			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(now.Until(dueNs)))), nil) // the loop covers an interruption
 		}

@@ -17,26 +17,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/tickstorm/tickstorm/results"
 	"github.com/tickstorm/tickstorm/results/report"
 )
-
-// contest is one row of the table.
-type contest struct {
-	name, work, baseline, unit string
-	target                     float64 // the ratio to reach, or to stay under if lowerIsBetter
-	lowerIsBetter              bool
-	round                      func(ctx context.Context) (outcome, error)
-}
-
-// outcome is tickstorm's figure and the baseline's, measured one after the other.
-type outcome struct {
-	ours, theirs float64
-	note         string
-	result       *results.Result // of tickstorm's run, if it was one
-}
-
-func (o outcome) ratio() float64 { return o.ours / o.theirs }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -66,48 +48,38 @@ func printTable(ctx context.Context) error {
 		return err
 	}
 	fmt.Print("| Row | Work | Baseline | tickstorm | Baseline's | Ratio | Range | Target |\n| --- | --- | --- | --- | --- | --- | --- | --- |\n")
-	for _, c := range slices.Concat(publishContests(), []contest{receiveContest(), latencyContest()}, benchmarkContests()) {
-		if !wanted.MatchString(c.name) {
+	var failures []error
+	for _, c := range contests() {
+		if !wanted.MatchString(c.name) || ctx.Err() != nil {
 			continue
 		}
-		outcomes, err := c.play(ctx, *rounds)
-		if absent := (*exec.Error)(nil); errors.As(err, &absent) {
-			fmt.Fprintf(os.Stderr, "%s is skipped: %s is not on PATH\n", c.name, absent.Name)
-			continue
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-		median := outcomes[len(outcomes)/2]
-		fmt.Printf("| %s | %s | %s | %s %s | %s | %.2fx | %.2f to %.2f | %s |\n", c.name, c.work+median.note, c.baseline,
-			report.Number(median.ours), c.unit, report.Number(median.theirs), median.ratio(), outcomes[0].ratio(), outcomes[len(outcomes)-1].ratio(), c.judge(median))
-		if *keep != "" && median.result != nil {
-			if _, err := median.result.Save(filepath.Join(*keep, c.name)); err != nil {
-				return err
-			}
+		if _, err := exec.LookPath(c.program); c.program != "" && err != nil {
+			fmt.Fprintf(os.Stderr, "%s is skipped: %s is not on PATH\n", c.name, c.program)
+		} else if err := printRow(ctx, c, cmp.Or(c.rounds, *rounds), *keep); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", c.name, err))
 		}
 	}
-	return nil
+	return cmp.Or(ctx.Err(), errors.Join(failures...))
 }
 
-// play returns the rounds' outcomes in order of their ratio.
-func (c *contest) play(ctx context.Context, rounds int) (outcomes []outcome, err error) {
-	for range rounds {
-		o, err := c.round(ctx)
-		if err != nil {
-			return nil, err
-		}
-		outcomes = append(outcomes, o)
-	}
-	slices.SortFunc(outcomes, func(a, b outcome) int { return cmp.Compare(a.ratio(), b.ratio()) })
-	return outcomes, nil
+func contests() []contest {
+	return slices.Concat(natsContests(), []contest{relayContest(), crowdContest()}, capacityContests(),
+		publishContests(), burdenContests(), []contest{receiveContest(), latencyContest()}, benchmarkContests())
 }
 
-func (c *contest) judge(o outcome) string {
-	switch {
-	case c.target == 0:
-		return "none"
-	case o.ratio() == c.target || (o.ratio() < c.target) == c.lowerIsBetter:
-		return fmt.Sprintf("%gx, met", c.target)
+func printRow(ctx context.Context, c contest, rounds int, keepFolder string) error {
+	outcomes, err := c.play(ctx, rounds)
+	if err != nil {
+		fmt.Printf("| %s | %s | %s | | | | | **not measured** |\n", c.name, c.work, c.baseline)
+		return err
 	}
-	return fmt.Sprintf("%gx, **missed**", c.target)
+	median, comparison := outcomes[len(outcomes)/2], "| |"
+	if median.theirs > 0 {
+		comparison = fmt.Sprintf("%s | %.2fx | %.2f to %.2f", report.Number(median.theirs), median.ratio(), outcomes[0].ratio(), outcomes[len(outcomes)-1].ratio())
+	}
+	fmt.Printf("| %s | %s | %s | %s %s | %s | %s |\n", c.name, c.work+median.note, c.baseline, report.Number(median.ours), c.unit, comparison, c.judge(median))
+	if keepFolder != "" && median.result != nil {
+		_, err = median.result.Save(filepath.Join(keepFolder, c.name))
+	}
+	return err
 }

@@ -6,119 +6,118 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/url"
-	"os/exec"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench/broker"
+	_ "github.com/tickstorm/tickstorm/bench/transport/nats" // for its embedded broker
+	"github.com/tickstorm/tickstorm/results"
 )
 
-const (
-	publishWarmup = 500 * time.Millisecond
-	publishWindow = 2 * time.Second
-	// endless is more messages than any peer sends before it is stopped.
-	endless = "50000000"
-)
+// endless is more messages than any peer sends before it is stopped.
+const endless = 50_000_000
 
 // rival gives the command with which a baseline publishes constant bytes as fast as it can.
 type rival func(address string, sizeBytes int) []string
 
 func publishContests() []contest {
-	paho := func(qos int) rival {
-		return func(address string, sizeBytes int) []string { return baseline("paho-publish", address, qos, sizeBytes) }
+	paho := func(name string, qos int) rival {
+		return func(address string, sizeBytes int) []string { return baseline(name, address, qos, sizeBytes) }
 	}
-	nats := func(address string, sizeBytes int) []string {
-		subject := strings.ReplaceAll(topic, "/", ".")
-		return []string{"nats", "--no-context", "--server", address, "bench", "pub", subject, "--size", strconv.Itoa(sizeBytes), "--msgs", endless, "--no-progress"}
-	}
-	emqttBench := func(address string, sizeBytes int) []string {
-		host, port, _ := net.SplitHostPort(address)
-		return []string{"emqtt_bench", "pub", "-h", host, "-p", port, "-c", "1", "-I", "0", "-q", "0", "-t", topic, "-s", strconv.Itoa(sizeBytes)}
+	stock := paho("paho-publish", 0)
+	nats := func(address string, sizeBytes int) []string { return natsBench("pub", address, 1, endless, sizeBytes) }
+	emqtt := func(address string, sizeBytes int) []string {
+		return emqttBench("pub", address, "-c", "1", "-I", "0", "-s", strconv.Itoa(sizeBytes))
 	}
 	mqttBenchmark := func(address string, sizeBytes int) []string {
 		return []string{
-			"mqtt-benchmark", "-broker", "tcp://" + address, "-clients", "1", "-count", endless, "-qos", "0", "-message-interval", "0",
+			"mqtt-benchmark", "-broker", "tcp://" + address, "-clients", "1", "-count", strconv.Itoa(endless), "-qos", "0", "-message-interval", "0",
 			"-topic", topic, "-size", strconv.Itoa(sizeBytes), "-quiet",
 		}
 	}
-	const firehose = "`firehose` into a sink, QoS 0"
 	return []contest{
-		{name: "publish", work: firehose, baseline: "stock paho", unit: "msg/s", target: 12, round: race("discard", paho(0), "firehose")},
+		{name: "publish", work: intoSink, baseline: "stock paho", unit: "msg/s", target: 15, round: race("discard", stock, "firehose")},
+		{name: "publish-buffered", work: intoSink, baseline: "paho over a buffered connection", unit: "msg/s", round: race("discard", paho("paho-buffered", 0), "firehose")},
 		{
-			name: "publish-wide", work: "The same with 10,000 fixtures", baseline: "stock paho", unit: "msg/s", target: 6,
-			round: race("discard", paho(0), "firehose", "--fixtures", "10000"),
+			name: "publish-wide", work: intoSink + ", with 10,000 fixtures", baseline: "stock paho", unit: "msg/s", target: 6,
+			round: race("discard", stock, "firehose", "--fixtures", "10000"),
 		},
 		{
-			name: "publish-qos1", work: "`firehose` into a sink, QoS 1", baseline: "stock paho, async", unit: "msg/s", target: 20,
-			round: race("discard", paho(1), "firehose", "--qos", "1"),
+			name: "publish-qos1", work: intoSink + ", at QoS 1", baseline: "stock paho, async", unit: "msg/s", target: 28,
+			round: race("discard", paho("paho-publish", 1), "firehose", "--qos", "1"),
 		},
-		{name: "ticks", work: "`matchday`, conflated", baseline: "stock paho, msg/s", unit: "ticks/s", target: 7, round: inTicks(race("discard", paho(0), "matchday"))},
-		{name: "emqtt-bench", work: firehose, baseline: "emqtt-bench", unit: "msg/s", round: race("discard", emqttBench, "firehose")},
-		{name: "mqtt-benchmark", work: firehose, baseline: "mqtt-benchmark", unit: "msg/s", round: race("discard", mqttBenchmark, "firehose")},
-		{name: "nats", work: "`firehose` into nats-server", baseline: "`nats bench pub`", unit: "msg/s", target: 1, round: race("nats", nats, "firehose")},
+		{name: "ticks", work: "`matchday`, conflated, unpaced, into a sink", baseline: "stock paho", unit: "msg/s", round: race("discard", stock, "matchday")},
+		{name: "emqtt-bench", work: intoSink, baseline: "emqtt-bench", program: "emqtt_bench", unit: "msg/s", round: race("discard", emqtt, "firehose")},
+		{name: "mqtt-benchmark", work: intoSink, baseline: "mqtt-benchmark", program: "mqtt-benchmark", unit: "msg/s", round: race("discard", mqttBenchmark, "firehose")},
+		{
+			name: "nats", work: "`firehose`, unpaced, into nats-server with no subscriber", baseline: "`nats bench pub`", program: "nats",
+			unit: "msg/s", target: 1, round: race("nats", nats, "firehose"),
+		},
 	}
+}
+
+const intoSink = "`firehose`, unpaced, into a sink"
+
+// emqttBench stops Erlang's schedulers from spinning while idle, which would count as its work.
+func emqttBench(role, address string, flags ...string) []string {
+	host, port, _ := net.SplitHostPort(address)
+	const noSpinning = "ERL_FLAGS=+sbwt none +sbwtdcpu none +sbwtdio none"
+	return append([]string{"env", noSpinning, "emqtt_bench", role, "-h", host, "-p", port, "-q", "0", "-t", topic}, flags...)
 }
 
 // race has tickstorm and then a rival publish, unpaced, to a broker in this process.
 func race(brokerKind string, other rival, scenario ...string) func(context.Context) (outcome, error) {
 	return func(ctx context.Context) (o outcome, err error) {
-		if _, err := exec.LookPath(other("", 0)[0]); err != nil {
-			return o, err
-		}
 		server, err := broker.Start(brokerKind, "")
 		if err != nil {
 			return o, err
 		}
 		defer server.Close()
-		o.result, err = passing(ctx, append(scenario, "--target", server.URL(), "--rate", "max", "--subscribers", "0",
-			"--warmup", publishWarmup.String(), "--duration", publishWindow.String())...)
-		if err != nil {
+		if o.result, err = publishOnly(ctx, server, scenario...); err != nil {
 			return o, err
 		}
-		if counted, _ := server.Counts(); float64(counted) < 0.99*float64(o.result.Messages.Published) {
-			return o, fmt.Errorf("tickstorm reports %d messages, and the broker counted %d", o.result.Messages.Published, counted)
-		}
-		address, _ := url.Parse(server.URL())
+		_, address, _ := strings.Cut(server.URL(), "://")
 		sizeBytes := meanSizeBytes(o.result)
 		o.ours, o.note = o.result.Rate.Achieved, fmt.Sprintf(" (%d B)", sizeBytes)
-		o.theirs, err = steadyRate(ctx, server, other(address.Host, sizeBytes))
+		if o.result.Messages.Conflated > 0 {
+			o.note = fmt.Sprintf(" (%d B, %.2f ticks a message)", sizeBytes, o.result.Rate.Ticks/o.ours)
+		}
+		o.theirs, err = steadyRate(ctx, server, other(address, sizeBytes))
 		return o, err
 	}
 }
 
-func inTicks(round func(context.Context) (outcome, error)) func(context.Context) (outcome, error) {
-	return func(ctx context.Context) (outcome, error) {
-		o, err := round(ctx)
-		if err == nil {
-			o.ours = o.result.Rate.Ticks
-		}
-		return o, err
+// publishOnly is an unpaced run without subscribers, all of whose messages the broker must count.
+func publishOnly(ctx context.Context, server *broker.Broker, scenario ...string) (*results.Result, error) {
+	before := messagesAt(server)
+	result, err := unpaced(ctx, server.URL(), 0, scenario...)
+	if counted := messagesAt(server) - before; err == nil && counted < result.Messages.Published {
+		err = fmt.Errorf("%w: tickstorm reports %d messages, and the broker counted %d", errVoid, result.Messages.Published, counted)
 	}
+	return result, err
+}
+
+func messagesAt(server *broker.Broker) int64 {
+	messages, _ := server.Counts()
+	return messages
 }
 
 // steadyRate counts at the broker what a command publishes, once it is under way.
 func steadyRate(ctx context.Context, server *broker.Broker, command []string) (float64, error) {
-	count := func() int64 { messages, _ := server.Counts(); return messages }
-	time.Sleep(publishWarmup) // for the broker to read the last of the previous publisher's
-	idle := count()
-	stop, err := start(ctx, nearCore, command...)
+	idle := messagesAt(server)
+	publisher, err := start(ctx, nearCore, command...)
 	if err != nil {
 		return 0, err
 	}
-	defer stop()
-	for deadline := time.Now().Add(10 * time.Second); count() == idle; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return 0, fmt.Errorf("%q published nothing", command)
-		}
+	defer publisher.stop()
+	if err := publisher.await("publish", func() bool { return messagesAt(server) > idle }); err != nil {
+		return 0, err
 	}
-	time.Sleep(publishWarmup)
-	before, began := count(), time.Now()
-	time.Sleep(publishWindow)
-	after, took := count(), time.Since(began)
-	if time.Sleep(100 * time.Millisecond); count() == after {
-		return 0, fmt.Errorf("%q stopped before it had been timed", command)
-	}
-	return float64(after-before) / took.Seconds(), nil
+	time.Sleep(warmup)
+	before, began := messagesAt(server), time.Now()
+	time.Sleep(window)
+	after, took := messagesAt(server), time.Since(began)
+	err = publisher.await("publish until it had been timed", func() bool { return messagesAt(server) > after })
+	return float64(after-before) / took.Seconds(), err
 }

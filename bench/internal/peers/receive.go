@@ -22,7 +22,7 @@ const floodMessages = 600_000
 
 func receiveContest() contest {
 	return contest{
-		name: "receive", work: "Receive, decode, apply, count and record `firehose`", baseline: "stock paho, decoding with sonic",
+		name: "receive", work: "Receive, decode, apply, count and record `firehose`, on one flooded connection", baseline: "stock paho, decoding with sonic",
 		unit: "msg/s", target: 5, round: receiveRound,
 	}
 }
@@ -30,25 +30,25 @@ func receiveContest() contest {
 // receiveRound floods tickstorm's subscriber, and then paho's, with the same live messages.
 func receiveRound(ctx context.Context) (o outcome, err error) {
 	d := &dam{subscribers: make(chan net.Conn, 1), floods: make(chan time.Duration, 1)}
-	server, err := tcpserver.Listen("127.0.0.1:0", d.serve)
+	server, err := tcpserver.Listen(anyLoopbackPort, d.serve)
 	if err != nil {
 		return o, err
 	}
 	defer server.Close()
-	result, err := tickstorm(ctx, "firehose", "--target", "mqtt://"+server.Address(), "--rate", strconv.Itoa(floodMessages), "--warmup", "0", "--duration", "1s")
+	_, err = exact(ctx, "firehose", "--target", "mqtt://"+server.Address(), "--rate", strconv.Itoa(floodMessages), "--warmup", "0", "--duration", "1s")
 	if err != nil {
 		return o, err
 	}
-	if converged := result.Book.Converged; result.Messages.Lost > 0 || converged == nil || !*converged || len(d.floods) == 0 {
-		return o, fmt.Errorf("the subscriber did not apply the whole flood: %q", result.Reasons)
+	if len(d.floods) == 0 {
+		return o, fmt.Errorf("%w: too few messages were published for a flood", errVoid)
 	}
 	o.ours = floodMessages / (<-d.floods).Seconds()
 
-	stop, err := start(ctx, nearCore, baseline("paho-subscribe", server.Address(), 0, 0)...)
+	paho, err := start(ctx, nearCore, baseline("paho-subscribe", server.Address(), 0, 0)...)
 	if err != nil {
 		return o, err
 	}
-	defer stop()
+	defer paho.stop()
 	select {
 	case subscriber := <-d.subscribers:
 		err = d.flood(subscriber)
@@ -73,7 +73,9 @@ func (d *dam) serve(conn net.Conn) {
 	for reader := mqttwire.NewReader(conn); reader.Fill(mqttwire.MaxBufferBytes) == nil; {
 		for packet, ok := reader.Next(); ok; packet, ok = reader.Next() {
 			if packet.Type() != packets.Publish {
-				d.answer(conn, packet)
+				if answer(conn, packet); packet.Type() == packets.Subscribe {
+					d.subscribers <- conn
+				}
 				continue
 			}
 			if subscriber == nil {
@@ -96,16 +98,4 @@ func (d *dam) flood(subscriber net.Conn) error {
 	_, err := subscriber.Write(d.held)
 	d.floods <- time.Since(began)
 	return err
-}
-
-func (d *dam) answer(conn net.Conn, packet mqttwire.Packet) {
-	request, err := mqttwire.ParseControl(packet, mqttwire.V5)
-	if err != nil {
-		return
-	}
-	answer := packets.Packet{PacketID: request.PacketID, ReasonCodes: make([]byte, len(request.Filters))}
-	_, _ = conn.Write(mqttwire.AppendControl(nil, packet.Type()+1, mqttwire.V5, answer))
-	if packet.Type() == packets.Subscribe {
-		d.subscribers <- conn
-	}
 }
