@@ -27,7 +27,7 @@ lint: ## Run golangci-lint and go vet
 	go vet -tags brokers ./...
 
 bench: build ## Time the main job and the hot path, each beside its baseline
-	go run ./bench/internal/peers -rounds 1 -only '^(publish|publish-qos1|latency|encode|apply|patch)$$'
+	go run ./bench/internal/peers -rounds 1 -only '^(relay-20|publish|publish-qos1|latency|encode|apply|patch)$$'
 
 bench-peers: build ## Time every row of docs/performance.md, with the peers that are on PATH
 	go run ./bench/internal/peers
