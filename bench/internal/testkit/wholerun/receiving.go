@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +27,10 @@ import (
 const (
 	roundLimit    = 3 * time.Minute
 	batchMessages = 100
+	// A wave fits in the sockets, and in what any transport may have unacknowledged.
+	waveMessages = 1000
+	// settling is shared among a round's waves, for the server to send each before the subscribers wake.
+	settling = time.Second
 	// orderVariable holds a child's order, and is what tells a benchmark that it is in the child.
 	orderVariable = "TICKSTORM_RECEIVING_ORDER"
 )
@@ -34,7 +39,7 @@ const (
 type Contest struct {
 	New, SubscribeNew transport.New // SubscribeNew is set where subscribers use another transport
 	QoS               int
-	// Deliveries is about how many to time in a round, over all subscribers.
+	// Deliveries is about how many to time in a round, over all subscribers. Give a slow server fewer.
 	Deliveries int
 	// Start starts the server. It is not called in the subscribing process.
 	Start func(b *testing.B) Server
@@ -77,14 +82,15 @@ type step struct {
 	ConnectAs string // a run's id
 	Publish   []transport.Message
 	Keep      []transport.Message
-	Flood     bool          // publish what was kept
+	Wave      bool          // publish the next wave of what was kept
 	CPUTime   time.Duration // of the flood; the last step
 }
 
 // CompareReceiving reports deliveries a CPU second, at 1 and 20 subscribers: of a whole run with an
 // exact ledger, of its transport alone, and of usual clients that only count. Each side is a
 // process on one thread, and is timed only while this one floods it with the same messages, so
-// neither start-up, publishing nor the server is in any figure.
+// neither start-up, publishing nor the server is in any figure. It is stopped while each wave of
+// the flood gathers: a client that keeps up with a slower server would only time the kernel's wake-ups.
 func CompareReceiving(b *testing.B, contest Contest) {
 	var given order
 	var server Server
@@ -147,12 +153,12 @@ func (c Contest) play(b *testing.B, round order, flood *[]transport.Message) tim
 		}
 		must(b, out.Flush(ctx))
 	}
-	steps, await := startChild(ctx, b, round)
+	process, steps, await := startChild(ctx, b, round)
 	closers = append(closers, func() {
 		cancel()
 		await()
 	})
-	for {
+	for sent := 0; ; {
 		var next step
 		if err := steps.Decode(&next); err != nil {
 			b.Fatalf("the %s side stopped (%v): %s", round.Side, err, await())
@@ -164,8 +170,13 @@ func (c Contest) play(b *testing.B, round order, flood *[]transport.Message) tim
 			publish(next.Publish)
 		case next.Keep != nil:
 			*flood = next.Keep
-		case next.Flood:
-			publish(*flood)
+		case next.Wave:
+			wave := (*flood)[sent:min(sent+waveMessages, len(*flood))]
+			sent += len(wave)
+			must(b, process.Signal(syscall.SIGSTOP))
+			publish(wave)
+			time.Sleep(settling * time.Duration(len(wave)) / time.Duration(len(*flood)))
+			must(b, process.Signal(syscall.SIGCONT))
 		default:
 			closers = closers[:len(closers)-1]
 			await()
@@ -175,7 +186,7 @@ func (c Contest) play(b *testing.B, round order, flood *[]transport.Message) tim
 }
 
 // startChild runs this same benchmark in another process. await returns what it printed.
-func startChild(ctx context.Context, b *testing.B, round order) (steps *gob.Decoder, await func() string) {
+func startChild(ctx context.Context, b *testing.B, round order) (process *os.Process, steps *gob.Decoder, await func() string) {
 	encoded, err := json.Marshal(round)
 	must(b, err)
 	fromChild, toParent, err := os.Pipe()
@@ -187,7 +198,7 @@ func startChild(ctx context.Context, b *testing.B, round order) (steps *gob.Deco
 	child.Env = append(os.Environ(), orderVariable+"="+string(encoded), "GOMAXPROCS=1")
 	child.Stdout, child.Stderr, child.ExtraFiles = &output, &output, []*os.File{toParent}
 	must(b, child.Start())
-	return gob.NewDecoder(fromChild), func() string {
+	return child.Process, gob.NewDecoder(fromChild), func() string {
 		_ = child.Wait() // one that failed has not sent its last step
 		fromChild.Close()
 		return output.String()

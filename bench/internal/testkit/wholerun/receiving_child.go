@@ -38,7 +38,8 @@ type child struct {
 	b      *testing.B
 	parent *gob.Encoder
 
-	awaited atomic.Int64
+	unasked int          // messages of the flood
+	awaited atomic.Int64 // deliveries of the wave
 	began   time.Duration
 	spent   chan time.Duration
 }
@@ -117,13 +118,23 @@ func (c *child) askForFlood(messages int) {
 		must(c.b, err)
 		must(c.b, pprof.StartCPUProfile(file))
 	}
-	c.began = cpuTime()
+	c.began, c.unasked = cpuTime(), messages
+	c.askForWave()
+}
+
+func (c *child) askForWave() {
+	messages := min(c.unasked, waveMessages)
+	c.unasked -= messages
 	c.awaited.Store(int64(messages * c.Subscribers))
-	c.ask(step{Flood: true})
+	c.ask(step{Wave: true})
 }
 
 func (c *child) received(count int) {
-	if left := c.awaited.Add(-int64(count)); left <= 0 && left+int64(count) > 0 {
+	switch left := c.awaited.Add(-int64(count)); {
+	case left > 0 || left+int64(count) <= 0:
+	case c.unasked > 0:
+		c.askForWave()
+	default:
 		spent := cpuTime() - c.began
 		pprof.StopCPUProfile()
 		c.spent <- spent
