@@ -72,7 +72,7 @@ func (d *Dialer) Secure(ctx context.Context, conn net.Conn, address string) (net
 	if d.tls == nil {
 		return conn, nil
 	}
-	secured := tls.Client(conn, d.TLSConfig(address))
+	secured := newTLSConn(conn, d.TLSConfig(address))
 	if err := secured.HandshakeContext(ctx); err != nil {
 		conn.Close()
 		return nil, ExplainHandshake(err, address)
