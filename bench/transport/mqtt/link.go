@@ -9,9 +9,8 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/coder/websocket"
-
 	"github.com/tickstorm/tickstorm/bench/transport"
+	"github.com/tickstorm/tickstorm/bench/transport/internal/websocket"
 )
 
 // goodbyeTimeout is how long a DISCONNECT may wait for room in the socket.
@@ -19,10 +18,9 @@ const goodbyeTimeout = 100 * time.Millisecond
 
 // link is the stream that carries MQTT, and why it ended.
 type link struct {
-	stream    net.Conn // the socket, or TLS or WebSocket over it
-	socket    net.Conn
-	webSocket *websocket.Conn
-	life      *transport.Lifetime
+	stream net.Conn // the socket, or TLS or WebSocket over it
+	socket net.Conn
+	life   *transport.Lifetime
 }
 
 func (b *broker) dial(ctx context.Context, meter transport.Meter) (*link, error) {
@@ -35,38 +33,18 @@ func (b *broker) dial(ctx context.Context, meter transport.Meter) (*link, error)
 		return nil, err
 	}
 	if schemes[b.config.URL.Scheme].webSocket {
-		if err := l.upgrade(ctx, b.config.URL); err != nil {
-			socket.Close()
+		target := &url.URL{Host: b.config.URL.Host, Path: cmp.Or(b.config.URL.Path, "/mqtt")}
+		if l.stream, err = websocket.Open(ctx, l.stream, target, http.Header{}, "mqtt"); err != nil {
 			return nil, b.dialer.ExplainGreeting(err, "MQTT over WebSocket")
 		}
 	}
 	return l, nil
 }
 
-func (l *link) upgrade(ctx context.Context, target *url.URL) error {
-	// The stream is already secured, so HTTP treats it as plain.
-	plain := url.URL{Scheme: "ws", Host: target.Host, Path: cmp.Or(target.Path, "/mqtt")}
-	stream := l.stream
-	client := &http.Client{
-		Transport:     &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return stream, nil }},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	//nolint:bodyclose // the library owns the body
-	conn, _, err := websocket.Dial(ctx, plain.String(), &websocket.DialOptions{HTTPClient: client, Subprotocols: []string{"mqtt"}})
-	if err != nil {
-		return err
-	}
-	l.webSocket, l.stream = conn, websocket.NetConn(context.Background(), conn, websocket.MessageBinary)
-	return nil
-}
-
 // end closes the link without waiting for the broker, and returns the first cause.
 func (l *link) end(cause error) error {
 	cause = l.life.End(cause)
 	l.socket.Close()
-	if l.webSocket != nil {
-		_ = l.webSocket.CloseNow()
-	}
 	return cause
 }
 

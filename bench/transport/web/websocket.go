@@ -1,17 +1,15 @@
 package web
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"net"
 	"strings"
-
-	"github.com/coder/websocket"
 
 	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/bench/transport/internal/requests"
+	"github.com/tickstorm/tickstorm/bench/transport/internal/websocket"
 )
 
 // greetingOption holds the frame that some gateways want first. It may hold a token.
@@ -50,57 +48,53 @@ func (g *socketGateway) Subscriber(ctx context.Context, client transport.Client,
 	if err := refuseShare(subscription); err != nil {
 		return nil, err
 	}
-	conn, err := g.open(ctx, client.Login)
+	conn, socket, err := g.open(ctx, client.Login)
 	if err != nil {
 		return nil, err
 	}
 	read := func(_ context.Context, handOver func([]transport.Delivery) bool) error {
-		var message bytes.Buffer
-		for batch := make([]transport.Delivery, 1); ; message.Reset() {
-			_, frames, err := conn.Reader(context.Background()) // Close ends it; watching a context would slow every read
-			if err == nil {
-				_, err = message.ReadFrom(frames)
-			}
+		for {
+			batch, err := conn.ReadMessages(maxMessageBytes)
 			if err != nil {
 				return g.explainEnd(err)
 			}
-			batch[0].Payload = message.Bytes()
 			handOver(batch)
 		}
 	}
-	return requests.NewSubscriber(1, read, func() { _ = conn.CloseNow() }), nil
+	return requests.NewSubscriber(1, read, func() { socket.Close() }), nil
 }
 
-func (g *socketGateway) open(ctx context.Context, login transport.Login) (*websocket.Conn, error) {
-	options := &websocket.DialOptions{HTTPClient: requests.NewHTTPClient(g.dialer, 1), HTTPHeader: header(login)}
-	defer options.HTTPClient.CloseIdleConnections()
-	if g.subprotocol != "" {
-		options.Subprotocols = []string{g.subprotocol}
+// open also returns the bare socket, because closing TLS can wait for a gateway that is not reading.
+func (g *socketGateway) open(ctx context.Context, login transport.Login) (conn *websocket.Conn, socket net.Conn, err error) {
+	if socket, err = g.dialer.DialTCP(ctx, g.dialer.Address, nil); err != nil {
+		return nil, nil, err
 	}
-	conn, response, err := websocket.Dial(ctx, g.target.String(), options) //nolint:bodyclose // Dial closes it
-	switch {
-	case err != nil && response != nil && response.StatusCode != http.StatusSwitchingProtocols:
-		return nil, g.explainStatus(response.StatusCode, "open a WebSocket")
-	case err != nil:
-		return nil, requests.ExplainNoAnswer(g.dialer, err)
+	stream, err := g.dialer.Secure(ctx, socket, g.dialer.Address)
+	if err != nil {
+		return nil, nil, err
 	}
-	conn.SetReadLimit(maxMessageBytes)
+	conn, err = websocket.Open(ctx, stream, &g.target, header(login), g.subprotocol)
+	if status, answered := errors.AsType[websocket.StatusError](err); answered {
+		return nil, nil, g.explainStatus(int(status), "open a WebSocket")
+	} else if err != nil {
+		return nil, nil, g.dialer.ExplainGreeting(err, "HTTP")
+	}
 	if g.greeting != "" {
-		if err := conn.Write(ctx, websocket.MessageText, []byte(g.greeting)); err != nil {
-			_ = conn.CloseNow()
-			return nil, g.explainEnd(err)
+		defer context.AfterFunc(ctx, func() { socket.Close() })()
+		if err := conn.WriteText(g.greeting); err != nil {
+			socket.Close()
+			return nil, nil, g.explainEnd(err)
 		}
 	}
-	return conn, nil
+	return conn, socket, nil
 }
 
-// explainEnd leaves out a close frame's reason, which could repeat a token.
 func (g *socketGateway) explainEnd(err error) error {
-	switch code := websocket.CloseStatus(err); {
-	case errors.Is(err, websocket.ErrMessageTooBig):
+	if errors.Is(err, websocket.ErrTooLarge) {
 		return transport.Refusedf("a message from %s is larger than the limit of %d MiB", g.dialer.Address, maxMessageBytes>>20)
-	case code >= 0:
-		return fmt.Errorf("%s closed the WebSocket with code %d", g.dialer.Address, code)
+	}
+	if code, closed := errors.AsType[websocket.CloseError](err); closed {
+		return fmt.Errorf("%s closed the WebSocket with code %d", g.dialer.Address, int(code))
 	}
 	return fmt.Errorf("lost the WebSocket to %s: %w", g.dialer.Address, err)
 }
