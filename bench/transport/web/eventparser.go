@@ -9,7 +9,7 @@ import (
 // eventParser reads server-sent events as the HTML standard defines them, from chunks cut anywhere.
 // Every event with data is a message, whatever its type.
 type eventParser struct {
-	lastID string // as of the last whole event
+	lastID []byte // as of the last whole event
 
 	line     []byte // the start of a line whose end has not come
 	afterCR  bool
@@ -78,9 +78,7 @@ func (p *eventParser) readLine(line []byte) {
 }
 
 func (p *eventParser) endEvent() {
-	if p.lastID != string(p.id) {
-		p.lastID = string(p.id)
-	}
+	p.lastID = append(p.lastID[:0], p.id...)
 	// Empty data is a keep-alive.
 	if payload := bytes.TrimSuffix(p.data[p.finished:], []byte("\n")); len(payload) > 0 {
 		p.batch = append(p.batch, transport.Delivery{Payload: payload})

@@ -17,7 +17,7 @@ func parseInChunks(t *testing.T, stream string, size int) (events []string, last
 			events = append(events, string(event.Payload))
 		}
 	}
-	return events, parser.lastID
+	return events, string(parser.lastID)
 }
 
 func TestEventParser(t *testing.T) {
@@ -54,4 +54,17 @@ func FuzzEventParser(f *testing.F) {
 			t.Errorf("got %q, want %q", got, parseWhole(stream))
 		}
 	})
+}
+
+func TestEventsWithIDsAllocateNothing(t *testing.T) {
+	var parser eventParser
+	chunk := []byte(strings.Repeat("id: 10\ndata: odds\n\nid: 11\ndata: odds\n\n", 50))
+	allocations := testing.AllocsPerRun(10, func() {
+		if batch, err := parser.parse(chunk); len(batch) != 100 || err != nil {
+			t.Fatalf("%d events, %v", len(batch), err)
+		}
+	})
+	if allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
 }

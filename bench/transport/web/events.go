@@ -12,7 +12,10 @@ import (
 	"github.com/tickstorm/tickstorm/bench/transport/internal/requests"
 )
 
-const eventStream = "text/event-stream"
+const (
+	eventStream    = "text/event-stream"
+	eventReadBytes = 32 << 10
+)
 
 func (g *httpGateway) Subscriber(ctx context.Context, client transport.Client, subscription transport.Subscription) (transport.Subscriber, error) {
 	if err := refuseShare(subscription); err != nil {
@@ -20,22 +23,21 @@ func (g *httpGateway) Subscriber(ctx context.Context, client transport.Client, s
 	}
 	parser := &eventParser{}
 	if id, ok := g.lastEventIDs.Load(client.ID); ok {
-		parser.lastID = id.(string)
-		parser.id = []byte(parser.lastID)
+		parser.lastID, parser.id = []byte(id.(string)), []byte(id.(string))
 	}
 	open, hangUp := context.WithCancel(context.Background())
 	stop := context.AfterFunc(ctx, hangUp)
-	body, err := g.openEvents(open, client.Login, parser.lastID)
+	body, err := g.openEvents(open, client.Login, string(parser.lastID))
 	if stop(); err != nil {
 		hangUp()
 		return nil, err
 	}
 	read := func(_ context.Context, handOver func([]transport.Delivery) bool) error {
-		for chunk := make([]byte, 32<<10); ; {
+		for chunk := make([]byte, eventReadBytes); ; {
 			n, readErr := body.Read(chunk)
 			batch, err := parser.parse(chunk[:n])
 			if len(batch) > 0 && handOver(batch) && subscription.Persistent {
-				g.lastEventIDs.Store(client.ID, parser.lastID)
+				g.lastEventIDs.Store(client.ID, string(parser.lastID))
 			}
 			if err = cmp.Or(err, readErr); err != nil {
 				return fmt.Errorf("the event stream from %s ended: %w", g.dialer.Address, err)
@@ -53,6 +55,7 @@ func (g *httpGateway) openEvents(ctx context.Context, login transport.Login, las
 		request.Header.Set("Last-Event-ID", lastID)
 	}
 	client := requests.NewHTTPClient(g.dialer, 1)
+	client.Transport.(*http.Transport).ReadBufferSize = eventReadBytes // a chunked body is read through it
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, requests.ExplainNoAnswer(g.dialer, err)
