@@ -1,21 +1,29 @@
 package redis
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
 
-	goredis "github.com/redis/go-redis/v9"
+	"github.com/zeebo/xxh3"
 
 	"github.com/tickstorm/tickstorm/bench/transport"
+	"github.com/tickstorm/tickstorm/bench/transport/internal/readahead"
 )
 
-// channelSubscriber receives by pub/sub. A channel's name is the topic itself.
+// channelSubscriber receives by pub/sub. A channel's name is the topic itself. It logs in with
+// go-redis and then reads the socket itself, since the client copies out one message a call.
 type channelSubscriber struct {
 	conn    *connection
-	pubSub  *goredis.PubSub
 	prefix  string
 	filters string // for errors
+
+	buffer    readahead.Buffer
+	reply     cursor
+	copies    copyFilter
+	confirmed int
+	batch     []transport.Delivery
 }
 
 func (s *server) Subscriber(ctx context.Context, client transport.Client, subscription transport.Subscription) (transport.Subscriber, error) {
@@ -26,19 +34,31 @@ func (s *server) Subscriber(ctx context.Context, client transport.Client, subscr
 		return nil, transport.Refusedf("Redis pub/sub cannot share a subscription: use QoS 1, which reads a stream")
 	}
 	sub := &channelSubscriber{prefix: s.config.TopicPrefix, filters: strings.Join(subscription.Filters, ", ")}
-	var err error
-	sub.conn, err = s.connect(ctx, client.Login, nil, func(c *connection) error {
-		sub.pubSub = c.PSubscribe(ctx)
-		err := sub.pubSub.PSubscribe(ctx, sub.patterns(subscription.Filters)...)
-		for i := 0; i < len(subscription.Filters) && err == nil; i++ {
-			_, err = sub.pubSub.Receive(ctx)
+	_, err := s.connect(ctx, client.Login, nil, func(c *connection) error {
+		step := "subscribe to " + sub.filters
+		if err := c.logIn(ctx, step); err != nil {
+			return err
 		}
-		return explain(err, "subscribe to "+sub.filters)
+		sub.conn = c
+		return explain(sub.subscribe(subscription.Filters), step)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return sub, nil
+}
+
+// subscribe leaves for Receive the messages that come among the confirmations.
+func (s *channelSubscriber) subscribe(filters []string) error {
+	err := s.change(filters, nil)
+	for scanned := 0; err == nil && s.confirmed < len(filters); {
+		if err = s.buffer.Fill(s.conn.socket, readahead.LimitBytes); err == nil {
+			view := readahead.Buffer{Unread: s.buffer.Unread[scanned:]}
+			err = cutReplies(&view, &s.reply, func() { s.parse() })
+			scanned = len(s.buffer.Unread) - len(view.Unread)
+		}
+	}
+	return err
 }
 
 var globSpelling = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "+", "?*", "#", "*")
@@ -59,46 +79,82 @@ func (s *channelSubscriber) patterns(filters []string) []string {
 }
 
 func (s *channelSubscriber) Receive(handle func([]transport.Delivery)) error {
-	batch := make([]transport.Delivery, 1)
-	var copies copyFilter
 	for {
-		message, err := s.pubSub.ReceiveMessage(context.Background())
+		err := s.collect()
+		if len(s.batch) > 0 {
+			handle(s.batch)
+		}
+		if err == nil {
+			err = s.buffer.Fill(s.conn.socket, readahead.LimitBytes)
+		}
 		if err != nil {
 			return s.conn.endOfReceive(err, "stay subscribed to "+s.filters)
 		}
-		if copies.isCopy(message) {
-			continue
-		}
-		batch[0].Topic = append(batch[0].Topic[:0], strings.TrimPrefix(message.Channel, s.prefix)...)
-		batch[0].Payload = append(batch[0].Payload[:0], message.Payload...)
-		handle(batch)
 	}
+}
+
+// collect turns what has been read into a batch.
+func (s *channelSubscriber) collect() error {
+	s.batch = s.batch[:0]
+	return cutReplies(&s.buffer, &s.reply, func() {
+		if pattern, channel, payload, ok := s.parse(); ok && !s.copies.isCopy(pattern, channel, payload) {
+			if len(channel) >= len(s.prefix) && string(channel[:len(s.prefix)]) == s.prefix {
+				channel = channel[len(s.prefix):]
+			}
+			s.batch = append(s.batch, transport.Delivery{Topic: channel, Payload: payload})
+		}
+	})
+}
+
+// parse reads one reply, and is ok if that is a message.
+func (s *channelSubscriber) parse() (pattern, channel, payload []byte, ok bool) {
+	c := &s.reply
+	parts, kind, pattern := c.number('*'), c.word(), c.word()
+	if string(kind) == "pmessage" {
+		c.expect(parts == 4)
+		channel, payload = c.word(), c.word()
+		return pattern, channel, payload, c.err == nil
+	}
+	c.expect(parts == 3 && (string(kind) == "psubscribe" || string(kind) == "punsubscribe"))
+	if c.number(':'); c.err == nil {
+		s.confirmed++
+	}
+	return nil, nil, nil, false
 }
 
 // copyFilter spots the copies that Redis sends, one straight after another, when a message matches
 // several patterns. A message that was published twice repeats a pattern, and is let through.
 type copyFilter struct {
-	channel, payload string
-	patterns         []string
+	channel, payload []byte
+	patternHashes    []uint64
 }
 
-func (f *copyFilter) isCopy(message *goredis.Message) bool {
-	copied := message.Channel == f.channel && message.Payload == f.payload && !slices.Contains(f.patterns, message.Pattern)
+func (f *copyFilter) isCopy(pattern, channel, payload []byte) bool {
+	hash := xxh3.Hash(pattern)
+	copied := !slices.Contains(f.patternHashes, hash) && len(f.patternHashes) > 0 && bytes.Equal(channel, f.channel) && bytes.Equal(payload, f.payload)
 	if !copied {
-		f.channel, f.payload, f.patterns = message.Channel, message.Payload, f.patterns[:0]
+		f.channel, f.payload, f.patternHashes = append(f.channel[:0], channel...), append(f.payload[:0], payload...), f.patternHashes[:0]
 	}
-	f.patterns = append(f.patterns, message.Pattern)
+	f.patternHashes = append(f.patternHashes, hash)
 	return copied
 }
 
-func (s *channelSubscriber) Refilter(add, remove []string) (err error) {
+func (s *channelSubscriber) Refilter(add, remove []string) error {
+	return explain(s.change(add, remove), "change filters")
+}
+
+func (s *channelSubscriber) change(add, remove []string) (err error) {
+	var commands []byte
 	if len(add) > 0 {
-		err = s.pubSub.PSubscribe(context.Background(), s.patterns(add)...)
+		commands = appendCommand(commands, append([]string{"PSUBSCRIBE"}, s.patterns(add)...)...)
 	}
-	if len(remove) > 0 && err == nil {
-		err = s.pubSub.PUnsubscribe(context.Background(), s.patterns(remove)...)
+	if len(remove) > 0 {
+		commands = appendCommand(commands, append([]string{"PUNSUBSCRIBE"}, s.patterns(remove)...)...)
 	}
-	return explain(err, "change filters")
+	if len(commands) > 0 {
+		_, err = s.conn.socket.Write(commands)
+	}
+	return err
 }
 
 func (s *channelSubscriber) Close() error {

@@ -15,7 +15,8 @@ import (
 	"github.com/tickstorm/tickstorm/bench/transport"
 )
 
-const bufferBytes = 64 << 10
+// bufferBytes is small, because the client reads only the replies of setting up.
+const bufferBytes = 4 << 10
 
 // connection is a client that is given one socket and no other, so it cannot reconnect unseen.
 type connection struct {
@@ -35,7 +36,7 @@ func (s *server) connect(ctx context.Context, login transport.Login, meter trans
 	c := &connection{socket: socket, life: transport.NewLifetime(), Client: goredis.NewClient(&goredis.Options{
 		Addr: s.dialer.Address, Username: login.User, Password: login.Password, DB: s.database,
 		Protocol: 2, DisableIdentity: true, MaxRetries: -1, DialerRetries: 1, PoolSize: 1, ConnMaxIdleTime: -1,
-		ReadTimeout: -1, WriteTimeout: -1, ReadBufferSize: bufferBytes,
+		ReadTimeout: -1, WriteTimeout: -1, ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
 			if given.Swap(true) {
@@ -58,6 +59,14 @@ func (s *server) connect(ctx context.Context, login transport.Login, meter trans
 		return nil, err
 	}
 	return nil, s.dialer.ExplainGreeting(errors.Unwrap(err), "Redis")
+}
+
+// logIn leaves the socket ready for commands that are framed without the client.
+func (c *connection) logIn(ctx context.Context, step string) error {
+	if err := c.Ping(ctx).Err(); !goredis.HasErrorPrefix(err, "NOPERM") { // that too proves the login
+		return explain(err, step)
+	}
+	return nil
 }
 
 func explain(err error, step string) error { return transport.Explain("Redis", step, err, refusal) }

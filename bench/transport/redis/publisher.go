@@ -7,8 +7,6 @@ import (
 	"errors"
 	"strconv"
 
-	goredis "github.com/redis/go-redis/v9"
-
 	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/synth/openbook"
 )
@@ -31,24 +29,13 @@ type span struct {
 	count int
 }
 
-// replyError is an error reply, in the form that go-redis gives its own.
-type replyError string
-
-func (e replyError) Error() string { return string(e) }
-func (replyError) RedisError()     {}
-
 func (s *server) Publisher(ctx context.Context, client transport.Client, meter transport.Meter) (transport.Publisher, error) {
 	if s.stream != "" && !s.existing {
 		if err := s.administer(ctx, func(admin *connection) error { return s.ensureStream(ctx, admin) }); err != nil {
 			return nil, err
 		}
 	}
-	conn, err := s.connect(ctx, client.Login, meter, func(c *connection) error {
-		if err := c.Ping(ctx).Err(); !goredis.HasErrorPrefix(err, "NOPERM") { // that too proves the login
-			return explain(err, "accept a publisher")
-		}
-		return nil
-	})
+	conn, err := s.connect(ctx, client.Login, meter, func(c *connection) error { return c.logIn(ctx, "accept a publisher") })
 	if err != nil {
 		return nil, err
 	}
@@ -104,15 +91,6 @@ func (p *publisher) appendCommand(message transport.Message) {
 	}
 }
 
-func appendLength(dst []byte, kind byte, length int) []byte {
-	return append(strconv.AppendInt(append(dst, kind), int64(length), 10), '\r', '\n')
-}
-
-func appendWord[T string | []byte](dst []byte, prefix string, word T) []byte {
-	dst = appendLength(dst, '$', len(prefix)+len(word))
-	return append(append(append(dst, prefix...), word...), '\r', '\n')
-}
-
 // readReplies settles the window until the connection ends or a command is refused.
 func (p *publisher) readReplies() error {
 	replies := bufio.NewReaderSize(p.conn.socket, 16<<10)
@@ -157,7 +135,7 @@ func readReply(replies *bufio.Reader) error {
 		_, err = replies.ReadSlice('\n')
 		return err
 	}
-	return errors.New("the server's reply is not one that Redis gives")
+	return errMalformed
 }
 
 func (p *publisher) Flush(ctx context.Context) error {

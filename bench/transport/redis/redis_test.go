@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	goredis "github.com/redis/go-redis/v9"
-
 	"github.com/tickstorm/tickstorm/bench/transport"
 	"github.com/tickstorm/tickstorm/bench/transport/transporttest"
 )
@@ -39,7 +37,7 @@ func TestCopiesAreDroppedAndDuplicatesAreNot(t *testing.T) {
 	var filter copyFilter
 	var kept []string
 	for _, arrival := range strings.Fields("a1 a2 a1 a2 b2 c1 c2 c3") { // a payload and the pattern that it matched
-		if !filter.isCopy(&goredis.Message{Channel: "topic", Payload: arrival[:1], Pattern: arrival[1:]}) {
+		if !filter.isCopy([]byte(arrival[1:]), []byte("topic"), []byte(arrival[:1])) {
 			kept = append(kept, arrival)
 		}
 	}
