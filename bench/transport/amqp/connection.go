@@ -31,6 +31,11 @@ type connection struct {
 
 // connect logs in and runs setUp, both within the context. The connection is closed on any error.
 func (b *broker) connect(ctx context.Context, client transport.Client, meter transport.Meter, setUp func(*connection) error) (*connection, error) {
+	return b.connectThrough(ctx, client, meter, nil, setUp)
+}
+
+// connectThrough is connect, with deliveries going to an inbox unless that is nil.
+func (b *broker) connectThrough(ctx context.Context, client transport.Client, meter transport.Meter, in *inbox, setUp func(*connection) error) (*connection, error) {
 	socket, err := b.dialer.Dial(ctx, meter)
 	if err != nil {
 		return nil, err
@@ -39,7 +44,7 @@ func (b *broker) connect(ctx context.Context, client transport.Client, meter tra
 	if client.Login == (transport.Login{}) {
 		client.Login = transport.Login{User: "guest", Password: "guest"} // as in every AMQP client
 	}
-	c := &connection{socket: &corkedConn{Conn: socket}}
+	c := &connection{socket: &corkedConn{Conn: socket, inbox: in}}
 	properties := amqp091.NewConnectionProperties()
 	properties.SetClientConnectionName(client.ID)
 	c.client, err = amqp091.Open(c.socket, amqp091.Config{
@@ -114,6 +119,7 @@ func (c *connection) closeAfter(finalCalls func()) {
 // corkedConn turns the client's write for each message into one write for each batch.
 type corkedConn struct {
 	net.Conn
+	inbox   *inbox                // nil except for a subscriber
 	readErr atomic.Pointer[error] // the client keeps only its text
 
 	mu     sync.Mutex
@@ -121,8 +127,12 @@ type corkedConn struct {
 	held   []byte
 }
 
-func (c *corkedConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
+func (c *corkedConn) Read(p []byte) (n int, err error) {
+	if c.inbox != nil {
+		n, err = c.inbox.read(c.Conn, p)
+	} else {
+		n, err = c.Conn.Read(p)
+	}
 	if err != nil {
 		failure := err
 		c.readErr.CompareAndSwap(nil, &failure)

@@ -21,14 +21,16 @@ const (
 
 type subscriber struct {
 	*broker
-	conn       *connection
-	queue      string
-	deliveries <-chan amqp091.Delivery
-	changes    chan filterChange
-	life       *transport.Lifetime
+	conn      *connection
+	queue     string
+	inbox     *inbox
+	consuming <-chan amqp091.Delivery // yields nothing, and is closed when the broker stops delivering
+	changes   chan filterChange
+	life      *transport.Lifetime
 
-	batch  []transport.Delivery
-	topics []byte
+	arrived arrivals
+	batch   []transport.Delivery
+	topics  []byte
 
 	mu             sync.Mutex
 	handled, acked uint64 // delivery tags
@@ -39,16 +41,16 @@ func (b *broker) Subscriber(ctx context.Context, client transport.Client, subscr
 	if err := b.ensureExchange(ctx); err != nil {
 		return nil, err
 	}
-	s := &subscriber{broker: b, queue: b.queueName(client, subscription), changes: make(chan filterChange, maxWaitingFilterChanges)}
+	s := &subscriber{broker: b, inbox: newInbox(), queue: b.queueName(client, subscription), changes: make(chan filterChange, maxWaitingFilterChanges)}
 	var err error
-	s.conn, err = b.connect(ctx, client, nil, func(c *connection) error {
+	s.conn, err = b.connectThrough(ctx, client, nil, s.inbox, func(c *connection) error {
 		err := b.administer(ctx, func(admin *connection) error { return b.prepareQueue(admin, s.queue, subscription) })
 		if err != nil {
 			return err
 		}
-		// Acknowledging even at QoS 0 is what bounds the client's own buffer.
+		// Acknowledging even at QoS 0 is what bounds the inbox.
 		if err = c.Qos(b.prefetch, 0, false); err == nil {
-			s.deliveries, err = c.Consume(s.queue, "", false, false, false, false, nil)
+			s.consuming, err = c.Consume(s.queue, "", false, false, false, false, nil)
 		}
 		return explain(err, "subscribe to queue "+s.queue)
 	})
@@ -66,38 +68,35 @@ func (s *subscriber) Receive(handle func([]transport.Delivery)) error {
 		select {
 		case <-s.life.Done():
 			return s.life.Failure()
-		case first, open := <-s.deliveries:
-			if !open {
-				_ = s.life.End(s.whyEnded())
-				continue
-			}
-			last := s.gather(first)
-			if len(s.batch) > 0 {
-				handle(s.batch)
-			}
-			s.owe(last)
+		case <-s.inbox.ready:
+			s.handOver(handle)
+		case <-s.consuming:
+			s.handOver(handle)
+			_ = s.life.End(s.whyEnded())
 		}
 	}
 }
 
-// gather batches a delivery with those that are ready behind it, and returns the last one's tag.
-func (s *subscriber) gather(delivery amqp091.Delivery) (last uint64) {
-	s.batch, s.topics = s.batch[:0], s.topics[:0]
-	for open := true; open; {
-		last = delivery.DeliveryTag
-		if !delivery.Redelivered || s.config.QoS > 0 { // at most once
-			start := len(s.topics)
-			s.topics = transport.AppendUndotted(s.topics, delivery.RoutingKey)
-			start = min(start+len(s.config.TopicPrefix), len(s.topics))
-			s.batch = append(s.batch, transport.Delivery{Topic: s.topics[start:], Payload: delivery.Body})
-		}
-		select {
-		case delivery, open = <-s.deliveries:
-		default:
-			open = false
-		}
+func (s *subscriber) handOver(handle func([]transport.Delivery)) {
+	if s.arrived = s.inbox.swap(s.arrived); len(s.arrived.list) == 0 || s.life.Err() != nil {
+		return
 	}
-	return last
+	s.batch, s.topics = s.batch[:0], s.topics[:0]
+	rest := s.arrived.bytes
+	for _, each := range s.arrived.list {
+		end := each.keyBytes + each.bodyBytes
+		if !each.redelivered || s.config.QoS > 0 { // at most once
+			start := len(s.topics)
+			s.topics = transport.AppendUndotted(s.topics, rest[:each.keyBytes])
+			start = min(start+len(s.config.TopicPrefix), len(s.topics))
+			s.batch = append(s.batch, transport.Delivery{Topic: s.topics[start:], Payload: rest[each.keyBytes:end:end]})
+		}
+		rest = rest[end:]
+	}
+	if len(s.batch) > 0 {
+		handle(s.batch)
+	}
+	s.owe(s.arrived.list[len(s.arrived.list)-1].tag)
 }
 
 func (s *subscriber) owe(tag uint64) {
