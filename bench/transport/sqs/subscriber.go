@@ -2,6 +2,9 @@ package sqs
 
 import (
 	"context"
+	"crypto/md5"
+	"encoding/hex"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -64,29 +67,59 @@ func (s *service) claimExisting(reader string) error {
 
 func (p *poller) poll(ctx context.Context, handOver func([]transport.Delivery) bool) error {
 	defer p.client.close() // again, for the socket of a last delete
-	input := &awssqs.ReceiveMessageInput{
-		QueueUrl: &p.queueURL, MaxNumberOfMessages: maxBatch, WaitTimeSeconds: longPollSeconds,
-		VisibilityTimeout: int32(p.visibility.Seconds()),
-	}
+	direct := p.client.direct()
+	var batch []transport.Delivery
+	var payloads []byte
 	for {
-		received, err := p.client.ReceiveMessage(ctx, input)
+		messages, err := p.receive(ctx, direct)
 		if err != nil {
 			return p.client.explain(err, "subscribe to queue "+p.name)
 		}
-		batch := make([]transport.Delivery, len(received.Messages))
-		for i, message := range received.Messages {
-			batch[i].Payload = []byte(aws.ToString(message.Body))
+		batch, payloads = batch[:0], payloads[:0]
+		for _, message := range messages {
+			start := len(payloads)
+			payloads = append(payloads, aws.ToString(message.Body)...)
+			if message.MD5OfBody != nil && !hasMD5(payloads[start:], *message.MD5OfBody) {
+				return fmt.Errorf("a message from queue %s does not match its MD5 checksum", p.name)
+			}
+			batch = append(batch, transport.Delivery{Payload: payloads[start:]})
 		}
 		if len(batch) > 0 && handOver(batch) {
-			if err := p.delete(ctx, received.Messages); err != nil {
+			if err := p.delete(ctx, direct, messages); err != nil {
 				return err
 			}
 		}
 	}
 }
 
+func hasMD5(payload []byte, hexSum string) bool {
+	var text [2 * md5.Size]byte
+	sum := md5.Sum(payload)
+	hex.Encode(text[:], sum[:])
+	return string(text[:]) == hexSum
+}
+
+func (p *poller) receive(ctx context.Context, direct *directCaller) ([]types.Message, error) {
+	input := struct {
+		QueueURL                                                string `json:"QueueUrl"`
+		MaxNumberOfMessages, WaitTimeSeconds, VisibilityTimeout int32
+	}{p.queueURL, maxBatch, longPollSeconds, int32(p.visibility.Seconds())}
+	output := struct{ Messages []types.Message }{make([]types.Message, 0, maxBatch)}
+	failed := direct.call(ctx, "ReceiveMessage", &input, &output)
+	if failed == nil {
+		return output.Messages, nil
+	}
+	retried, err := p.client.ReceiveMessage(ctx, &awssqs.ReceiveMessageInput{
+		QueueUrl: &p.queueURL, MaxNumberOfMessages: input.MaxNumberOfMessages, WaitTimeSeconds: input.WaitTimeSeconds, VisibilityTimeout: input.VisibilityTimeout,
+	}, failed)
+	if err != nil {
+		return nil, err
+	}
+	return retried.Messages, nil
+}
+
 // delete outlasts Close, or what was handled would be delivered again after a reconnect.
-func (p *poller) delete(ctx context.Context, messages []types.Message) error {
+func (p *poller) delete(ctx context.Context, direct *directCaller, messages []types.Message) (err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deleteTimeout)
 	defer cancel()
 	entries := make([]types.DeleteMessageBatchRequestEntry, len(messages))
@@ -94,6 +127,9 @@ func (p *poller) delete(ctx context.Context, messages []types.Message) error {
 		entries[i] = types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: message.ReceiptHandle}
 	}
 	// An entry that fails, as it does once its visibility has run out, comes back as a duplicate.
-	_, err := p.client.DeleteMessageBatch(ctx, &awssqs.DeleteMessageBatchInput{QueueUrl: &p.queueURL, Entries: entries})
+	input := &awssqs.DeleteMessageBatchInput{QueueUrl: &p.queueURL, Entries: entries}
+	if failed := direct.call(ctx, "DeleteMessageBatch", input, nil); failed != nil {
+		_, err = p.client.DeleteMessageBatch(ctx, input, failed)
+	}
 	return p.client.explain(err, "delete messages from queue "+p.name)
 }
