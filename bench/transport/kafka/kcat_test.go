@@ -3,16 +3,17 @@
 package kafka_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
+	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tickstorm/tickstorm/bench"
 	"github.com/tickstorm/tickstorm/bench/internal/testkit/wholerun"
@@ -55,28 +56,71 @@ func TestKcatReadsTheFeedKeyedAndInOrder(t *testing.T) {
 	}
 }
 
+// maxKcatMessages keeps kcat's input within the file cache.
+const maxKcatMessages = 1_000_000
+
 // BenchmarkBesideKcat publishes to a node that keeps nothing, so that the clients are what is compared.
+// kcat reads a file, and is timed from its first request to its last, which leaves out its start-up as tickstorm's is.
 func BenchmarkBesideKcat(b *testing.B) {
 	for qos, guarantee := range []string{"acks=0", "enable.idempotence=true"} {
 		b.Run(fmt.Sprint("qos", qos), func(b *testing.B) {
 			c := start(b, kfake.NumBrokers(1), kfake.BlackholeProduce(), kfake.SeedTopics(6, "odds"))
+			var seen produced
+			c.ControlKey(kmsg.Produce.Int16(), seen.note)
 			wholerun.Compare(b, c.target("?topic=odds"), qos, func(payload []byte, count int) float64 {
 				var round []byte
 				for fixture := range wholerun.Fixtures {
 					round = fmt.Appendf(round, "fixture-%d:%s\n", fixture, payload)
 				}
-				rounds := make([]io.Reader, count/wholerun.Fixtures)
-				for i := range rounds {
-					rounds[i] = bytes.NewReader(round)
+				input, err := os.CreateTemp(b.TempDir(), "lines")
+				must(b, err)
+				defer os.Remove(input.Name())
+				for range min(count, maxKcatMessages) / wholerun.Fixtures {
+					_, err := input.Write(round)
+					must(b, err)
 				}
-				kcat := exec.CommandContext(b.Context(), "kcat", "-P", "-b", c.address, "-t", "odds", "-K", ":", "-X", guarantee)
-				kcat.Stdin = io.MultiReader(rounds...)
-				began := time.Now()
+				must(b, input.Close())
+				seen.takeRate()
+				kcat := exec.CommandContext(b.Context(), "kcat", "-P", "-b", c.address, "-t", "odds", "-K", ":", "-X", guarantee, "-l", input.Name())
 				if output, err := kcat.CombinedOutput(); err != nil {
 					b.Fatalf("kcat: %v: %s", err, output)
 				}
-				return float64(len(rounds)*wholerun.Fixtures) / time.Since(began).Seconds()
+				return seen.takeRate()
 			})
 		})
 	}
+}
+
+// produced counts the records that a node is sent after the first request.
+type produced struct {
+	mu          sync.Mutex
+	first, last time.Time
+	records     int
+}
+
+func (p *produced) note(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake's order
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.last = time.Now(); p.first.IsZero() {
+		p.first = p.last
+		return nil, nil, false
+	}
+	for _, topic := range request.(*kmsg.ProduceRequest).Topics {
+		for _, partition := range topic.Partitions {
+			var batch kmsg.RecordBatch
+			if batch.ReadFrom(partition.Records) == nil {
+				p.records += int(batch.NumRecords)
+			}
+		}
+	}
+	return nil, nil, false
+}
+
+// takeRate gives the records a second, and starts again.
+func (p *produced) takeRate() float64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	rate := float64(p.records) / p.last.Sub(p.first).Seconds()
+	p.first, p.records = time.Time{}, 0
+	return rate
 }
