@@ -49,7 +49,7 @@ func subscribePaho(b *testing.B, seat wholerun.Seat, conn net.Conn) {
 
 func BenchmarkReceivingMQTTOverTLS(b *testing.B) {
 	wholerun.CompareReceiving(b, wholerun.Contest{
-		New: mqtt.New, Deliveries: 100_000,
+		New: mqtt.New, Deliveries: 60_000,
 		Start: func(b *testing.B) wholerun.Server {
 			lender := httptest.NewTLSServer(nil) // of its certificate for loopback
 			lender.Close()
@@ -71,7 +71,7 @@ func BenchmarkReceivingMQTTOverTLS(b *testing.B) {
 
 func BenchmarkReceivingMQTTOverWebSocket(b *testing.B) {
 	wholerun.CompareReceiving(b, wholerun.Contest{
-		New: mqtt.New, Deliveries: 100_000,
+		New: mqtt.New, Deliveries: 60_000,
 		Start: func(b *testing.B) wholerun.Server {
 			return startWithListener(b, "ws", "protocol websockets\nsocket_domain ipv4")
 		},

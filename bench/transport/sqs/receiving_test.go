@@ -62,7 +62,7 @@ func repeater(fanout *wholerun.Fanout) http.HandlerFunc {
 
 func BenchmarkReceivingSQS(b *testing.B) {
 	wholerun.CompareReceiving(b, wholerun.Contest{
-		New: sqs.New, QoS: 1, Deliveries: 20_000,
+		New: sqs.New, QoS: 1, Deliveries: 10_000,
 		Start: func(b *testing.B) wholerun.Server {
 			server := httptest.NewServer(repeater(wholerun.NewFanout()))
 			b.Cleanup(server.Close)
