@@ -98,7 +98,7 @@ type produced struct {
 	records     int
 }
 
-func (p *produced) note(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake's order
+func (p *produced) note(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's order
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.last = time.Now(); p.first.IsZero() {

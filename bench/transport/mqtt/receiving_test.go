@@ -76,7 +76,6 @@ func BenchmarkReceivingMQTTOverWebSocket(b *testing.B) {
 			return startWithListener(b, "ws", "protocol websockets\nsocket_domain ipv4")
 		},
 		Usual: func(b *testing.B, seat wholerun.Seat) {
-			//nolint:bodyclose // the library owns the body
 			conn, _, err := websocket.Dial(b.Context(), seat.URL.String(), &websocket.DialOptions{Subprotocols: []string{"mqtt"}})
 			check(b, err)
 			subscribePaho(b, seat, websocket.NetConn(context.Background(), conn, websocket.MessageBinary))

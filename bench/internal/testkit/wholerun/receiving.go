@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -185,7 +186,7 @@ func (c Contest) play(b *testing.B, round order, flood *[]transport.Message) tim
 	}
 }
 
-// startChild runs this same benchmark in another process. await returns what it printed.
+// startChild runs this same benchmark in another process. await returns how it ended and what it printed.
 func startChild(ctx context.Context, b *testing.B, round order) (process *os.Process, steps *gob.Decoder, await func() string) {
 	encoded, err := json.Marshal(round)
 	must(b, err)
@@ -198,11 +199,10 @@ func startChild(ctx context.Context, b *testing.B, round order) (process *os.Pro
 	child.Env = append(os.Environ(), orderVariable+"="+string(encoded), "GOMAXPROCS=1")
 	child.Stdout, child.Stderr, child.ExtraFiles = &output, &output, []*os.File{toParent}
 	must(b, child.Start())
-	return child.Process, gob.NewDecoder(fromChild), func() string {
-		_ = child.Wait() // one that failed has not sent its last step
-		fromChild.Close()
-		return output.String()
-	}
+	return child.Process, gob.NewDecoder(fromChild), sync.OnceValue(func() string {
+		defer fromChild.Close()
+		return fmt.Sprintln(child.Wait(), &output)
+	})
 }
 
 func (c Contest) config(b *testing.B, server Server, rawURL, runID string) transport.Config {
