@@ -3,7 +3,10 @@
 package monitor
 
 import (
+	"fmt"
+	"os"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -21,8 +24,15 @@ func cpuTime() time.Duration {
 
 // peakRSSBytes is the most memory that has been resident.
 func peakRSSBytes() int64 {
-	if runtime.GOOS == "darwin" {
+	switch runtime.GOOS {
+	case "darwin":
 		return rusage().Maxrss
+	case "linux": // its rusage starts at the peak of the process that started this one
+		status, _ := os.ReadFile("/proc/self/status")
+		_, peak, _ := strings.Cut(string(status), "VmHWM:")
+		var kibibytes int64
+		_, _ = fmt.Sscan(peak, &kibibytes) // without /proc the figure is left out
+		return kibibytes << 10
 	}
 	return rusage().Maxrss << 10
 }

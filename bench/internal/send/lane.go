@@ -130,17 +130,24 @@ func (l *lane) encode(p *publisher, dueNs int64, window clock.Span) {
 		}
 	}
 	l.payloads = openbook.AppendSeal(l.payloads)
-	heartbeat := message.Action == openbook.Heartbeat
-	if message.Phase == synth.Live && !heartbeat {
+	if message.Phase == synth.Live && message.Action != openbook.Heartbeat {
 		p.taken++
 	}
 	if message.Incident != "" && window.Holds(dueNs) {
 		l.figures.incidents[incident{window.Second(dueNs), message.Incident}]++
 	}
 	l.counter.Count(message)
-	l.encoded = append(l.encoded, encoded{dueNs, 0, start, start + message.SentOffset, message.Ticks, heartbeat})
-	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Sequence: message.Sequence})
+	l.add(message, dueNs, start)
 	p.Advance()
+}
+
+// add lists a message whose payload begins at start. It fills the entries in place, since copying
+// a struct that was only just written stalls the processor.
+func (l *lane) add(message *synth.Message, dueNs int64, start int) {
+	l.encoded, l.batch = append(l.encoded, encoded{}), append(l.batch, transport.Message{})
+	e, m := &l.encoded[len(l.encoded)-1], &l.batch[len(l.batch)-1]
+	e.dueNs, e.start, e.sentAt, e.ticks, e.heartbeat = dueNs, start, start+message.SentOffset, message.Ticks, message.Action == openbook.Heartbeat
+	m.Topic, m.Key, m.Sequence = message.Topic, message.Key, message.Sequence
 }
 
 // closeBatch stamps and seals the payloads, which can no longer move, and keeps copies of them.
@@ -194,8 +201,7 @@ func (l *lane) probe(p *publisher) {
 	nowNs := l.control.Clock.Now()
 	message, payload := p.Probe(nowNs)
 	l.payloads = openbook.AppendSeal(append(l.payloads, payload...))
-	l.encoded = append(l.encoded, encoded{dueNs: nowNs, sentAt: message.SentOffset, heartbeat: true})
-	l.batch = append(l.batch, transport.Message{Topic: message.Topic, Key: message.Key, Sequence: message.Sequence})
+	l.add(&message, nowNs, 0)
 	l.mu.Lock()
 	p.probes++
 	l.closeBatch(p)
