@@ -70,6 +70,20 @@ func (c *consumer) begin() *workspace {
 	return w
 }
 
+// lockTries outlast another member's chunk, which takes a microsecond or two.
+const lockTries = 4096
+
+// lock waits for the consumer without sleeping if it can. A member that slept would keep its
+// core's workspace from all the others, and Go's mutex does not spin while any goroutine is runnable.
+func (c *consumer) lock() {
+	for tries := lockTries; tries > 0 && len(c.workspaces.all) > 1; tries-- {
+		if c.mu.TryLock() {
+			return
+		}
+	}
+	c.mu.Lock()
+}
+
 // end undoes begin, and then sends any changes of filter.
 func (c *consumer) end(w *workspace) { c.endTimed(w, nil) }
 
@@ -85,7 +99,7 @@ func (c *consumer) endTimed(w *workspace, read *reading) (doneNs int64) {
 	if read != nil {
 		doneNs = c.recordSamples(w, read)
 	}
-	w.giveBack()
+	c.workspaces.giveBack(w)
 	for _, change := range refilters {
 		// A connection that has failed says so through Receive, and its successor takes the new filters.
 		_ = conn.Refilter(change.add, change.remove)

@@ -84,7 +84,7 @@ func TestSlowSubscriberIsInvalid(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, "fixtures: 4\nsources: 1\nsports: [soccer]\nrate: 5000\nwarmup: 0\nduration: 1s", everything)
 		// The decoder reads its clock around each Merge Patch, which makes a place to dawdle.
-		r.workspaces[0].decoder.Clock = func() int64 {
+		r.workspaces.all[0].decoder.Clock = func() int64 {
 			time.Sleep(100 * time.Millisecond)
 			return r.control.Clock.Now()
 		}
@@ -106,7 +106,7 @@ func TestTimeInTheSocketBehindAStalledDecoderIsOwn(t *testing.T) {
 		})
 		r.sender.SendRound(1000, synth.Closing)
 		stall := sync.OnceFunc(func() { time.Sleep(200 * time.Millisecond) })
-		r.workspaces[0].decoder.Clock = func() int64 { stall(); return r.control.Clock.Now() }
+		r.workspaces.all[0].decoder.Clock = func() int64 { stall(); return r.control.Clock.Now() }
 		for read := range slices.Chunk(waiting, 5) {
 			r.groups[0].subscribers[0].handle(read)
 		}

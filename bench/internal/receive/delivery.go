@@ -87,8 +87,8 @@ func (c *consumer) consumeChunk(deliveries []transport.Delivery, hashes *[chunkM
 				c.recall(w, hashes[i], deliveries[i].Payload, &w.chunk[i])
 			}
 		}
-		if c.mu.Lock(); c.catchingUp {
-			w.giveBack()
+		if c.lock(); c.catchingUp {
+			c.workspaces.giveBack(w)
 			c.awaitCatchUp()
 			read.workFromNs = c.control.Clock.Now()
 			continue

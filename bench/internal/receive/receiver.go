@@ -104,7 +104,7 @@ func New(p *plan.Plan, feed Feed, routes plan.Routes, c *control.Control) *Subsc
 		remembered = rememberedMessages
 	}
 	for range min(connections, runtime.GOMAXPROCS(0)) {
-		s.workspaces = append(s.workspaces, newWorkspace(p, c.Clock, remembered))
+		s.workspaces.all = append(s.workspaces.all, newWorkspace(p, c.Clock, remembered))
 	}
 	return s
 }
@@ -160,7 +160,7 @@ func (s *Subscribers) Shortfall(tally *audience.Tally) (total, worst int64) {
 
 // LongestTransit is the longest that a message has taken from a publisher to a subscriber.
 func (s *Subscribers) LongestTransit() (longest time.Duration) {
-	for _, w := range s.workspaces {
+	for _, w := range s.workspaces.all {
 		w.mu.Lock()
 		longest = max(longest, time.Duration(w.longestTransitNs))
 		w.mu.Unlock()
@@ -256,7 +256,7 @@ func (s *Subscribers) Counts() results.Ledger { return s.workspaces.counts() }
 // TakeSeconds hands over the endToEnd samples of the seconds before a given one. Latecomers start
 // a second afresh, so one second may come in several parts.
 func (s *Subscribers) TakeSeconds(before int, each func(second int, samples results.Histogram)) {
-	for _, w := range s.workspaces {
+	for _, w := range s.workspaces.all {
 		w.takeSeconds(before, each)
 	}
 }

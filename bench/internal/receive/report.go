@@ -34,7 +34,7 @@ func (s *Subscribers) Report(result *results.Result, sent Sent) {
 		result.Book.Unchecked = results.NoSubscribers
 	}
 	var delivered, arrived, lastAppliedNs, busyNs int64
-	for _, w := range s.workspaces {
+	for _, w := range s.workspaces.all {
 		lastAppliedNs, busyNs = max(lastAppliedNs, w.lastAppliedNs), busyNs+w.busyNs
 		for second, counts := range w.counts {
 			delivered, arrived = delivered+counts.delivered, arrived+counts.arrived
@@ -77,7 +77,7 @@ func (s *Subscribers) groupResult(g *group, sent Sent, window clock.Span) result
 	if followedTooLate {
 		s.control.Record(results.Fault{Kind: results.FollowedTooLate, Group: g.Name})
 	}
-	for _, w := range s.workspaces {
+	for _, w := range s.workspaces.all {
 		figures := &w.groups[g.Index]
 		group.Messages.Add(figures.messages)
 		group.Latency.Merge(histograms(&figures.stages))

@@ -102,24 +102,34 @@ func newWorkspace(p *plan.Plan, c *clock.Clock, remembered int) *workspace {
 	return w
 }
 
-type workspaces []*workspace
+type workspaces struct {
+	all []*workspace
+	// last remembers, for each core, the workspace that is in its cache.
+	last sync.Pool
+}
 
-// borrow locks the preferred workspace, or else any that is free.
-func (all workspaces) borrow(preferred int) *workspace {
-	for i := range all {
-		if w := all[(preferred+i)%len(all)]; w.mu.TryLock() {
+// borrow locks the workspace that this core last used, or else any that is free.
+func (ws *workspaces) borrow(preferred int) *workspace {
+	if w, _ := ws.last.Get().(*workspace); w != nil && w.mu.TryLock() {
+		return w
+	}
+	for _, w := range ws.all {
+		if w.mu.TryLock() {
 			return w
 		}
 	}
-	w := all[preferred%len(all)]
+	w := ws.all[preferred%len(ws.all)]
 	w.mu.Lock()
 	return w
 }
 
-func (w *workspace) giveBack() { w.mu.Unlock() }
+func (ws *workspaces) giveBack(w *workspace) {
+	w.mu.Unlock()
+	ws.last.Put(w)
+}
 
-func (all workspaces) counts() (total results.Ledger) {
-	for _, w := range all {
+func (ws *workspaces) counts() (total results.Ledger) {
+	for _, w := range ws.all {
 		w.mu.Lock()
 		for i := range w.groups {
 			total.Add(w.groups[i].messages)
