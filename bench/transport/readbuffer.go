@@ -24,36 +24,35 @@ func ReadLimitBytes(connections int64) int {
 type ReadBuffer struct {
 	// Unread is what has been read and not yet parsed. The parser cuts from its front.
 	Unread []byte
-	// NeededBytes is set by the parser to the size of the message that Unread starts with, once known.
-	NeededBytes int
 
-	source io.Reader
-	buffer []byte
-	filled bool // the last read left no room
-	err    error
+	room   []byte
+	filled bool  // the last read left no room
+	err    error // came with the last bytes
 }
 
-// NewReadBuffer makes a buffer that takes no memory until it is filled.
-func NewReadBuffer(source io.Reader) *ReadBuffer { return &ReadBuffer{source: source} }
-
-// Fill reads once, and makes earlier slices of Unread invalid. The buffer stays within limitBytes,
-// unless one message is larger.
-func (r *ReadBuffer) Fill(limitBytes int) error {
-	if r.err != nil {
-		return r.err
+// Fill reads once and adds to Unread, which moves. It returns an error only if it added nothing.
+// The buffer grows past limitBytes only while one message needs the room.
+func (b *ReadBuffer) Fill(source io.Reader, limitBytes int) error {
+	if err := b.err; err != nil {
+		b.err = nil
+		return err
 	}
-	size := max(len(r.buffer), MinReadBytes)
-	if r.filled {
-		size *= 4
+	size := max(len(b.room), MinReadBytes)
+	switch {
+	case len(b.Unread) >= size:
+		size = 2 * len(b.Unread)
+	case b.filled && 2*size <= limitBytes:
+		size = min(4*size, limitBytes)
+	case size > 2*MaxReadBytes && len(b.Unread) < MinReadBytes:
+		size = max(limitBytes, MinReadBytes)
 	}
-	if size = max(min(size, limitBytes), r.NeededBytes); size != len(r.buffer) {
-		r.buffer = make([]byte, size)
+	if size != len(b.room) {
+		b.room = make([]byte, size)
 	}
-	kept := copy(r.buffer, r.Unread)
-	n, err := r.source.Read(r.buffer[kept:])
-	r.Unread, r.NeededBytes, r.filled, r.err = r.buffer[:kept+n], 0, kept+n == size, err
-	if n > 0 {
-		return nil
+	kept := copy(b.room, b.Unread)
+	n, err := source.Read(b.room[kept:])
+	if b.Unread, b.filled = b.room[:kept+n], kept+n == size; n > 0 {
+		b.err, err = err, nil
 	}
 	return err
 }

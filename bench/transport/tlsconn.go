@@ -4,8 +4,6 @@ import (
 	"crypto/tls"
 	"net"
 	"os"
-
-	"github.com/tickstorm/tickstorm/bench/transport/internal/readahead"
 )
 
 // tlsConn is a TLS client whose Read returns every record that one read of the socket brought.
@@ -23,7 +21,7 @@ func newTLSConn(socket net.Conn, config *tls.Config) tlsConn {
 
 func (c tlsConn) Read(p []byte) (int, error) {
 	// Records are longer than their contents, and a caller may grow p only when it is filled.
-	c.socket.limitBytes = min(2*len(p), 2*readahead.LimitBytes)
+	c.socket.limitBytes = min(2*len(p), 2*MaxReadBytes)
 	n, err := c.Conn.Read(p)
 	c.socket.noWaiting = true
 	for more := 0; err == nil && n < len(p); n += more {
@@ -40,7 +38,7 @@ var errWouldWait error = &net.OpError{Op: "read", Err: os.ErrDeadlineExceeded}
 
 type aheadSocket struct {
 	net.Conn
-	buffer     readahead.Buffer
+	buffer     ReadBuffer
 	limitBytes int
 	noWaiting  bool
 }

@@ -20,6 +20,9 @@ func (g Gaps[T]) Find(number uint64) (index int, missing bool) {
 	return i, i < len(g) && g[i].First <= number
 }
 
+// shortGaps can be moved in less time than it takes to grow the list again.
+const shortGaps = 64
+
 // Fill takes a number out of its gap, and returns that gap's note.
 func (g *Gaps[T]) Fill(number uint64) (note T, wasMissing bool) {
 	i, missing := g.Find(number)
@@ -33,13 +36,18 @@ func (g *Gaps[T]) Fill(number uint64) (note T, wasMissing bool) {
 	if number < gap.Last {
 		rest = append(rest, Gap[T]{gap.Note, number + 1, gap.Last})
 	}
-	*g = slices.Replace(*g, i, i+1, rest...)
+	if i == 0 && len(rest) == 0 && len(*g) > shortGaps {
+		*g = (*g)[1:] // a backlog is read oldest first, and moving the others would make that quadratic
+	} else {
+		*g = slices.Replace(*g, i, i+1, rest...)
+	}
 	return gap.Note, true
 }
 
 // maxGaps is how many runs of missing counters a series remembers. A message that turns up after
-// its gap was forgotten counts as a duplicate, and so stays lost.
-const maxGaps = 1024
+// its gap was forgotten counts as a duplicate, and so stays lost. A shared group has a gap for
+// every message that its slowest member has yet to read.
+const maxGaps = 1 << 15
 
 // series records which counters of one gapless series, numbered from 1, have arrived.
 type series struct {

@@ -74,7 +74,7 @@ func TestReaderGrowsOnlyUnderLoadAndWithinItsLimit(t *testing.T) {
 		"a flood":        {small, iotest.DataErrReader, MaxBufferBytes, MinBufferBytes}, // which reads 1 KiB at a time
 		"a faster flood": {small, nil, MaxBufferBytes, MaxBufferBytes},
 		"in a crowd":     {small, nil, 4096, 4096},
-		"a large packet": {slices.Concat(small, large, small), nil, 4096, len(large)},
+		"a large packet": {slices.Concat(small, large, small), nil, 4096, 512 << 10},
 	} {
 		var source io.Reader = bytes.NewReader(test.stream)
 		if test.split != nil {

@@ -22,13 +22,14 @@ const maxLengthBytes = 4
 
 // Reader cuts a stream into packets, many to a read.
 type Reader struct {
-	input *transport.ReadBuffer
-	err   error
+	source io.Reader
+	input  transport.ReadBuffer
+	err    error
 }
 
 // NewReader makes a Reader.
 func NewReader(source io.Reader) *Reader {
-	return &Reader{input: transport.NewReadBuffer(source)}
+	return &Reader{source: source}
 }
 
 // Next returns the next whole packet already read, which is valid until Fill.
@@ -44,9 +45,7 @@ func (r *Reader) Next() (Packet, bool) {
 		r.err = ErrMalformed
 	case end > MaxPacketBytes:
 		r.err = fmt.Errorf("an MQTT packet of %d bytes is over the limit of %d", end, MaxPacketBytes)
-	case end > len(data):
-		r.input.NeededBytes = end
-	case width > 0:
+	case width > 0 && end <= len(data):
 		r.input.Unread = data[end:]
 		return Packet{Header: data[0], Body: data[1+width : end : end]}, true
 	}
@@ -59,7 +58,7 @@ func (r *Reader) Fill(limitBytes int) error {
 	if r.err != nil {
 		return r.err
 	}
-	return r.input.Fill(limitBytes)
+	return r.input.Fill(r.source, limitBytes)
 }
 
 // Read waits for the next packet, which is valid until the next Read or Fill.

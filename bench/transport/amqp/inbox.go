@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tickstorm/tickstorm/bench/transport/internal/readahead"
+	"github.com/tickstorm/tickstorm/bench/transport"
 )
 
 // inbox stands between a subscriber's socket and the client. It keeps the deliveries, which the
@@ -14,7 +14,7 @@ import (
 type inbox struct {
 	ready chan struct{} // signals that something is waiting
 
-	buffer    readahead.Buffer
+	buffer    transport.ReadBuffer
 	assembler assembler
 	passed    []byte // for the client
 	passedAt  time.Time
@@ -30,7 +30,7 @@ func newInbox() *inbox { return &inbox{ready: make(chan struct{}, 1)} }
 func (in *inbox) read(socket io.Reader, p []byte) (int, error) {
 	for len(in.passed) == 0 {
 		if in.err == nil {
-			in.err = in.buffer.Fill(socket, readahead.LimitBytes)
+			in.err = in.buffer.Fill(socket, transport.MaxReadBytes)
 		}
 		if in.err != nil {
 			return 0, in.err

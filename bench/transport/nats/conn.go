@@ -28,7 +28,6 @@ const (
 
 const (
 	maxGreetingBytes = 64 << 10
-	maxReadBytes     = 32 << 10
 	// greetingTimeout ends the wait on a port where the client is expected to speak first.
 	greetingTimeout = 5 * time.Second
 	// requestTimeout bounds a request that has no context to bound it.
@@ -70,6 +69,26 @@ func (c *conn) connect(ctx context.Context, client transport.Client, meter trans
 		_ = c.life.End(err)
 	}
 	return err
+}
+
+// connectSubscriber connects, with a reader that gives its subscriptions' messages to take.
+func (c *conn) connectSubscriber(ctx context.Context, client transport.Client, take func([]transport.Delivery, [][]byte) error) error {
+	c.read = (&reader{conn: c, take: take}).Read
+	if err := c.connect(ctx, client, nil); err != nil {
+		return err
+	}
+	c.broker.subscribers.Add(1)
+	context.AfterFunc(c.life, func() { c.broker.subscribers.Add(-1) })
+	return nil
+}
+
+// send writes whole operations past nats.go.
+func (c *conn) send(operations []byte) error {
+	if _, err := c.Write(operations); err != nil {
+		c.fail(err)
+		return c.life.Cause()
+	}
+	return nil
 }
 
 // greet reads the server's INFO and starts TLS, so that nats.go and a publisher share one stream.

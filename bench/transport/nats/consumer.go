@@ -29,6 +29,7 @@ const (
 type consumer struct {
 	api      jetstream.JetStream
 	handled  *atomic.Uint64 // a persistent subscriber's last stream sequence; otherwise nil
+	acks     []byte
 	updateMu sync.Mutex
 	config   jetstream.ConsumerConfig
 }
@@ -56,7 +57,7 @@ func (s *subscriber) startConsumer(ctx context.Context, client transport.Client,
 	for _, filter := range subscription.Filters {
 		s.filters[filter] = true
 	}
-	if _, err := c.client.ChanQueueSubscribe(config.DeliverSubject, s.queue, s.messages); err != nil {
+	if err := c.send(fmt.Appendf(nil, "SUB %s %s %c\r\n", config.DeliverSubject, s.queue, ownID)); err != nil {
 		return err
 	}
 	b.stream.remember(config.Name)
@@ -102,25 +103,30 @@ func (s *subscriber) updateConsumer() {
 
 // acknowledge answers the batch just handled. Unless the consumer is shared, the last message
 // stands for them all.
-func (s *subscriber) acknowledge() {
-	last := s.received[len(s.received)-1]
-	if s.consumer.handled != nil {
-		if metadata, err := last.Metadata(); err == nil {
-			s.consumer.handled.Store(metadata.Sequence.Stream)
+func (s *subscriber) acknowledge(replies [][]byte) {
+	c, last := s.consumer, replies[len(replies)-1]
+	if c.handled != nil {
+		if metadata, err := (&natsgo.Msg{Reply: string(last), Sub: &natsgo.Subscription{}}).Metadata(); err == nil {
+			c.handled.Store(metadata.Sequence.Stream)
 		}
+	}
+	if s.queue == "" {
+		replies = replies[len(replies)-1:]
+	}
+	confirmed := s.conn.broker.config.QoS == 2
+	if confirmed {
+		replies = replies[:len(replies)-1]
+	}
+	c.acks = c.acks[:0]
+	for _, reply := range replies {
+		c.acks = append(append(append(c.acks, "PUB "...), reply...), " 0\r\n\r\n"...)
 	}
 	// Receive reports a broken connection.
-	if s.queue != "" {
-		for _, message := range s.received[:len(s.received)-1] {
-			_ = message.Respond(nil)
-		}
-	}
-	if s.conn.broker.config.QoS < 2 {
-		_ = last.Respond(nil)
+	if len(c.acks) > 0 && s.conn.send(c.acks) != nil || !confirmed {
 		return
 	}
 	if err := s.conn.during(context.Background(), func(ctx context.Context) error {
-		_, err := s.conn.client.RequestWithContext(ctx, last.Reply, nil)
+		_, err := s.conn.client.RequestWithContext(ctx, string(last), nil)
 		return err
 	}); err != nil {
 		s.conn.fail(fmt.Errorf("an acknowledgement was not confirmed: %w", err))

@@ -2,7 +2,6 @@ package nats
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,9 +16,8 @@ const maxEarlyBytes = 64 << 20
 // coreSubscriber subscribes and reads messages itself, since nats.go allocates and locks for each
 // one. Its handler runs inside nats.go's read, so a handler that blocks holds the server back.
 type coreSubscriber struct {
-	conn   *conn
-	reader *reader
-	queue  string // the queue group, if the subscription is shared
+	conn  *conn
+	queue string // the queue group, if the subscription is shared
 
 	filtersMu sync.Mutex
 	ids       map[string]int // by filter
@@ -29,16 +27,13 @@ type coreSubscriber struct {
 	handle     func([]transport.Delivery) // nil until Receive, and after it
 	early      []transport.Delivery
 	earlyBytes int
-	closing    sync.Once
 }
 
 func (b *broker) subscribeToCore(ctx context.Context, client transport.Client, subscription transport.Subscription) (transport.Subscriber, error) {
 	s := &coreSubscriber{conn: b.newConn(), queue: b.queueGroup(client, subscription), ids: map[string]int{}}
-	s.conn.read = s.read
-	if err := s.conn.connect(ctx, client, nil); err != nil {
+	if err := s.conn.connectSubscriber(ctx, client, s.handOver); err != nil {
 		return nil, err
 	}
-	b.subscribers.Add(1)
 	err := s.Refilter(subscription.Filters, nil)
 	if err == nil {
 		err = s.conn.confirm(ctx)
@@ -50,27 +45,7 @@ func (b *broker) subscribeToCore(ctx context.Context, client transport.Client, s
 	return s, nil
 }
 
-// read is what nats.go reads from. It hands messages over until there is something else to pass on.
-func (s *coreSubscriber) read(p []byte) (int, error) {
-	b := s.conn.broker
-	if s.reader == nil {
-		s.reader = newReader(s.conn.reader, b.config.TopicPrefix)
-	}
-	for len(s.reader.control) == 0 {
-		err := s.reader.read(transport.ReadLimitBytes(b.subscribers.Load()))
-		if len(s.reader.batch) > 0 {
-			err = cmp.Or(s.handOver(s.reader.batch), err)
-		}
-		if err != nil && len(s.reader.control) == 0 {
-			return 0, err
-		}
-	}
-	n := copy(p, s.reader.control)
-	s.reader.control = s.reader.control[n:]
-	return n, nil
-}
-
-func (s *coreSubscriber) handOver(batch []transport.Delivery) error {
+func (s *coreSubscriber) handOver(batch []transport.Delivery, _ [][]byte) error {
 	s.handleMu.Lock()
 	defer s.handleMu.Unlock()
 	if s.handle != nil {
@@ -112,24 +87,19 @@ func (s *coreSubscriber) Refilter(add, remove []string) error {
 		if s.ids[filter] == 0 {
 			s.lastID++
 			s.ids[filter] = s.lastID
-			out = fmt.Appendf(out, "SUB %s %s %d\r\n", s.conn.broker.subject(filter), s.queue, s.lastID)
+			out = fmt.Appendf(out, "SUB %s %s %c%d\r\n", s.conn.broker.subject(filter), s.queue, ownID, s.lastID)
 		}
 	}
 	for _, filter := range remove {
 		if id := s.ids[filter]; id != 0 && !slices.Contains(add, filter) {
 			delete(s.ids, filter)
-			out = fmt.Appendf(out, "UNSUB %d\r\n", id)
+			out = fmt.Appendf(out, "UNSUB %c%d\r\n", ownID, id)
 		}
 	}
-	if _, err := s.conn.Write(out); err != nil {
-		s.conn.fail(err)
-		return s.conn.life.Cause()
-	}
-	return nil
+	return s.conn.send(out)
 }
 
 func (s *coreSubscriber) Close() error {
-	s.closing.Do(func() { s.conn.broker.subscribers.Add(-1) })
 	s.conn.leave()
 	return nil
 }

@@ -1,47 +1,43 @@
 package nats
 
 import (
-	"bytes"
 	"context"
-	"net"
 	"sync"
-
-	natsgo "github.com/nats-io/nats.go"
 
 	"github.com/tickstorm/tickstorm/bench/transport"
 )
 
-// messagesPerRead is the most that one read can bring, given the shortest OpenBook subject.
-const messagesPerRead = maxReadBytes / len("MSG openbook.v1.x 1 0\r\n\r\n")
-
-// subscriber reads a JetStream consumer through nats.go.
+// subscriber reads a JetStream consumer. Its handler runs apart from the reading, so that requests
+// are answered while it blocks; the consumer's MaxAckPending bounds what waits meanwhile.
 type subscriber struct {
 	conn     *conn
 	queue    string // the queue group, if the subscription is shared
 	consumer *consumer
-
-	// nats.go drops what does not fit the channel, so reads wait for room instead.
-	messages chan *natsgo.Msg
-	taken    chan struct{}
+	arrived  chan struct{}
 
 	mu      sync.Mutex
 	filters map[string]bool
+	waiting arrivals
+}
 
-	received []*natsgo.Msg
-	batch    []transport.Delivery
-	topics   []byte
+// arrivals holds copies of messages, in memory that is used again.
+type arrivals struct {
+	batch   []transport.Delivery
+	replies [][]byte
+	bytes   []byte
+}
+
+func (a *arrivals) keep(data []byte) []byte {
+	a.bytes = append(a.bytes, data...)
+	return a.bytes[len(a.bytes)-len(data):]
 }
 
 func (b *broker) subscribeToStream(ctx context.Context, client transport.Client, subscription transport.Subscription) (transport.Subscriber, error) {
 	if err := b.stream.ensure(ctx, client); err != nil {
 		return nil, err
 	}
-	s := &subscriber{
-		conn: b.newConn(), queue: b.queueGroup(client, subscription), filters: map[string]bool{},
-		messages: make(chan *natsgo.Msg, b.backlog+messagesPerRead+1), taken: make(chan struct{}, 1),
-	}
-	s.conn.read = s.read
-	if err := s.conn.connect(ctx, client, nil); err != nil {
+	s := &subscriber{conn: b.newConn(), queue: b.queueGroup(client, subscription), filters: map[string]bool{}, arrived: make(chan struct{}, 1)}
+	if err := s.conn.connectSubscriber(ctx, client, s.keep); err != nil {
 		return nil, err
 	}
 	if err := s.startConsumer(ctx, client, subscription); err != nil {
@@ -51,15 +47,20 @@ func (b *broker) subscribeToStream(ctx context.Context, client transport.Client,
 	return s, nil
 }
 
-func (s *subscriber) read(p []byte) (int, error) {
-	for len(s.messages) > s.conn.broker.backlog {
-		select {
-		case <-s.taken:
-		case <-s.conn.life.Done():
-			return 0, net.ErrClosed
+func (s *subscriber) keep(batch []transport.Delivery, replies [][]byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, w := 0, &s.waiting; i < len(batch); i++ {
+		if len(replies[i]) > 0 { // the server's notices have none
+			w.batch = append(w.batch, transport.Delivery{Topic: w.keep(batch[i].Topic), Payload: w.keep(batch[i].Payload)})
+			w.replies = append(w.replies, w.keep(replies[i]))
 		}
 	}
-	return s.conn.reader.Read(p[:min(len(p), maxReadBytes)])
+	select {
+	case s.arrived <- struct{}{}:
+	default:
+	}
+	return nil
 }
 
 func (s *subscriber) Refilter(add, remove []string) error {
@@ -76,42 +77,24 @@ func (s *subscriber) Refilter(add, remove []string) error {
 }
 
 func (s *subscriber) Receive(handle func([]transport.Delivery)) error {
-	c := s.conn
-	for {
-		var first *natsgo.Msg
+	life := s.conn.life
+	for taken, ended := (arrivals{}), false; !ended; {
 		select {
-		case first = <-s.messages:
-		case <-c.life.Done():
-			if failure := c.life.Failure(); failure == nil || len(s.messages) == 0 {
-				return failure
+		case <-s.arrived:
+		case <-life.Done():
+			if ended = true; life.Failure() == nil {
+				return nil
 			}
-			first = <-s.messages
 		}
-		s.collect(first)
-		handle(s.batch)
-		s.acknowledge()
-		clear(s.received)
-		clear(s.batch)
+		s.mu.Lock()
+		taken, s.waiting = s.waiting, arrivals{taken.batch[:0], taken.replies[:0], taken.bytes[:0]}
+		s.mu.Unlock()
+		if len(taken.batch) > 0 {
+			handle(taken.batch)
+			s.acknowledge(taken.replies)
+		}
 	}
-}
-
-func (s *subscriber) collect(first *natsgo.Msg) {
-	c := s.conn
-	s.received = append(s.received[:0], first)
-	for range len(s.messages) {
-		s.received = append(s.received, <-s.messages)
-	}
-	select {
-	case s.taken <- struct{}{}:
-	default:
-	}
-	s.batch, s.topics = s.batch[:0], s.topics[:0]
-	prefix := []byte(c.broker.config.TopicPrefix)
-	for _, message := range s.received {
-		start := len(s.topics)
-		s.topics = transport.AppendUndotted(s.topics, message.Subject)
-		s.batch = append(s.batch, transport.Delivery{Topic: bytes.TrimPrefix(s.topics[start:], prefix), Payload: message.Data})
-	}
+	return life.Failure()
 }
 
 func (s *subscriber) Close() error {

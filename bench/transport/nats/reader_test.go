@@ -11,6 +11,10 @@ import (
 	"github.com/tickstorm/tickstorm/bench/transport"
 )
 
+func newReader(source io.Reader, prefix string) *reader {
+	return &reader{conn: &conn{reader: source, broker: &broker{config: transport.Config{TopicPrefix: prefix}}}}
+}
+
 func readAll(source io.Reader) (messages []string, control string, err error) {
 	r := newReader(source, "lab/")
 	for err == nil {
@@ -22,11 +26,11 @@ func readAll(source io.Reader) (messages []string, control string, err error) {
 	return messages, string(r.control), err
 }
 
-const everyOperation = "INFO {}\r\nMSG lab.a.b 1 5\r\nMSG\r\n\r\nPING\r\nHMSG a%2Eb 12 reply 12 14\r\nNATS/1.0\r\n\r\nhi\r\nMSG c 2 _INBOX.7 0\r\n\r\n-ERR 'Slow Consumer'\r\n"
+const everyOperation = "INFO {}\r\nMSG lab.a.b t1 5\r\nMSG\r\n\r\nPING\r\nHMSG a%2Eb t12 reply 12 14\r\nNATS/1.0\r\n\r\nhi\r\nMSG c t2 _INBOX.7 0\r\n\r\nMSG answer 3 2\r\nok\r\n-ERR 'Slow Consumer'\r\n"
 
 func TestReaderSortsMessagesFromOtherOperations(t *testing.T) {
 	messages, control, err := readAll(strings.NewReader(everyOperation))
-	if !slices.Equal(messages, []string{"a/b=MSG\r\n", "a.b=hi", "c="}) || control != "INFO {}\r\nPING\r\n-ERR 'Slow Consumer'\r\n" || err != io.EOF { //nolint:errorlint // it is passed on bare
+	if !slices.Equal(messages, []string{"a/b=MSG\r\n", "a.b=hi", "c="}) || control != "INFO {}\r\nPING\r\nMSG answer 3 2\r\nok\r\n-ERR 'Slow Consumer'\r\n" || err != io.EOF { //nolint:errorlint // it is passed on bare
 		t.Errorf("%q, %q, %v", messages, control, err)
 	}
 }
@@ -49,7 +53,7 @@ type endless string
 func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
 func TestReaderAllocatesNothing(t *testing.T) {
-	r := newReader(endless("MSG openbook.v1.acme.publisher.heartbeat 1 2\r\n{}\r\n"), "")
+	r := newReader(endless("MSG openbook.v1.acme.publisher.heartbeat t1 2\r\n{}\r\n"), "")
 	if allocations := testing.AllocsPerRun(100, func() { _ = r.read(transport.MaxReadBytes) }); allocations != 0 || len(r.batch) != 1 {
 		t.Errorf("%v allocations for %d messages", allocations, len(r.batch))
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tickstorm/tickstorm/bench/transport"
-	"github.com/tickstorm/tickstorm/bench/transport/internal/readahead"
 )
 
 // channelSubscriber receives by pub/sub. A channel's name is the topic itself. It logs in with
@@ -19,7 +18,7 @@ type channelSubscriber struct {
 	prefix  string
 	filters string // for errors
 
-	buffer    readahead.Buffer
+	buffer    transport.ReadBuffer
 	reply     cursor
 	copies    copyFilter
 	confirmed int
@@ -52,8 +51,8 @@ func (s *server) Subscriber(ctx context.Context, client transport.Client, subscr
 func (s *channelSubscriber) subscribe(filters []string) error {
 	err := s.change(filters, nil)
 	for scanned := 0; err == nil && s.confirmed < len(filters); {
-		if err = s.buffer.Fill(s.conn.socket, readahead.LimitBytes); err == nil {
-			view := readahead.Buffer{Unread: s.buffer.Unread[scanned:]}
+		if err = s.buffer.Fill(s.conn.socket, transport.MaxReadBytes); err == nil {
+			view := transport.ReadBuffer{Unread: s.buffer.Unread[scanned:]}
 			err = cutReplies(&view, &s.reply, func() { s.parse() })
 			scanned = len(s.buffer.Unread) - len(view.Unread)
 		}
@@ -85,7 +84,7 @@ func (s *channelSubscriber) Receive(handle func([]transport.Delivery)) error {
 			handle(s.batch)
 		}
 		if err == nil {
-			err = s.buffer.Fill(s.conn.socket, readahead.LimitBytes)
+			err = s.buffer.Fill(s.conn.socket, transport.MaxReadBytes)
 		}
 		if err != nil {
 			return s.conn.endOfReceive(err, "stay subscribed to "+s.filters)

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/tickstorm/tickstorm/bench/transport"
-	"github.com/tickstorm/tickstorm/bench/transport/internal/readahead"
 )
 
 // streamSubscriber is the one consumer of its group, or one of a share's. It logs in with go-redis
@@ -16,7 +15,7 @@ type streamSubscriber struct {
 	readNew       []byte // the command for entries that nobody in the group has been sent
 	readNext      []byte // the command that is in use
 
-	buffer  readahead.Buffer
+	buffer  transport.ReadBuffer
 	reply   cursor
 	ackOwed bool // the reply to an XACK comes first
 	left    int  // how many entries of the reply are to come, or -1 before its start
@@ -55,7 +54,7 @@ func (s *server) readStream(ctx context.Context, client transport.Client, subscr
 func (s *streamSubscriber) subscribe() error {
 	_, err := s.conn.socket.Write(s.readNext)
 	for err == nil && s.left < 0 {
-		if err = s.buffer.Fill(s.conn.socket, readahead.LimitBytes); err == nil {
+		if err = s.buffer.Fill(s.conn.socket, transport.MaxReadBytes); err == nil {
 			err = cutReplies(&s.buffer, &s.reply, func() {
 				if s.left >= 0 {
 					s.reply.fail(errIncomplete) // the entries are for Receive
@@ -77,7 +76,7 @@ func (s *streamSubscriber) Receive(handle func([]transport.Delivery)) error {
 			err = s.askForMore()
 		}
 		if err == nil {
-			err = s.buffer.Fill(s.conn.socket, readahead.LimitBytes)
+			err = s.buffer.Fill(s.conn.socket, transport.MaxReadBytes)
 		}
 		if err != nil {
 			return s.conn.endOfReceive(err, "read stream "+s.stream)

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/tickstorm/tickstorm/bench/transport/internal/readahead"
+	"github.com/tickstorm/tickstorm/bench/transport"
 )
 
 // maxLength is the longest string that Redis allows by default, and more than any array sent here.
@@ -61,9 +61,9 @@ func (c *cursor) number(kind byte) int {
 
 // unexpected explains data that does not start with the kind of line that is due.
 func unexpected(data []byte) error {
-	line, _, whole := bytes.Cut(data[:min(len(data), readahead.LimitBytes)], []byte("\r\n"))
+	line, _, whole := bytes.Cut(data[:min(len(data), transport.MaxReadBytes)], []byte("\r\n"))
 	switch {
-	case len(data) > 0 && data[0] != '-', !whole && len(data) >= readahead.LimitBytes:
+	case len(data) > 0 && data[0] != '-', !whole && len(data) >= transport.MaxReadBytes:
 		return errMalformed
 	case !whole:
 		return errIncomplete
@@ -96,7 +96,7 @@ func (c *cursor) expect(right bool) {
 
 // cutReplies lets parse take one piece after another from the buffer, until none is whole. parse
 // must change nothing unless it ends without an error.
-func cutReplies(buffer *readahead.Buffer, c *cursor, parse func()) error {
+func cutReplies(buffer *transport.ReadBuffer, c *cursor, parse func()) error {
 	for *c = (cursor{rest: buffer.Unread}); ; buffer.Unread = c.rest {
 		if parse(); errors.Is(c.err, errIncomplete) {
 			return nil

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/tickstorm/tickstorm/bench/transport"
-	"github.com/tickstorm/tickstorm/bench/transport/internal/readahead"
 )
 
 const (
@@ -36,7 +35,7 @@ func (e CloseError) Error() string {
 type Conn struct {
 	net.Conn
 
-	buffer    readahead.Buffer
+	buffer    transport.ReadBuffer
 	frame     frameHeader // of the latest data frame; its payloadBytes are those still to come
 	inMessage bool
 	isText    bool
@@ -63,7 +62,7 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 			return n, nil
 		case c.err == nil:
 			// Frames are longer than their contents, and a caller may grow p only when it is filled.
-			if err := c.buffer.Fill(c.Conn, min(2*len(p), 2*readahead.LimitBytes)); err != nil {
+			if err := c.buffer.Fill(c.Conn, min(2*len(p), 2*transport.MaxReadBytes)); err != nil {
 				return 0, err
 			}
 		}
@@ -84,7 +83,7 @@ func (c *Conn) ReadMessages(limitBytes int) ([]transport.Delivery, error) {
 		case !ok && len(c.batch) > 0:
 			return c.batch, nil
 		case !ok && c.err == nil:
-			c.err = c.buffer.Fill(c.Conn, readahead.LimitBytes)
+			c.err = c.buffer.Fill(c.Conn, transport.MaxReadBytes)
 		case !ok:
 		case c.frame.payloadBytes > limitBytes-begun-len(part):
 			c.err = ErrTooLarge
