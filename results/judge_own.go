@@ -14,10 +14,16 @@ const (
 	busyLimit = 0.9
 	// ownLimit is how much of p99 tickstorm may cause, if that is also over half of it.
 	ownLimit = 25 * time.Millisecond
+	// ownLimitOnFullCores shows that tickstorm was falling behind. Full cores alone do not, since
+	// its reads and writes grow larger and cheaper as the load rises.
+	ownLimitOnFullCores = 5 * time.Millisecond
+	// unseenWait is how long a message can wait for a full core without showing as a stall.
+	unseenWait = 3 * time.Millisecond
 	// longStall is enough to cost a connection, or to spoil an unpaced run's rate.
 	longStall = 250 * time.Millisecond
 
-	freeGenerator = "Give tickstorm cores of its own, or lower the load."
+	freeGenerator     = "Give tickstorm cores of its own, or lower the load."
+	spreadSubscribers = "Use fewer subscribers, more cores, or tickstorm fleet."
 )
 
 // ShareCores sets Generator.SubscriberShare from the CPU time of processes that shared some cores.
@@ -120,9 +126,15 @@ func (j *judgement) judgeBusySubscribers() {
 				j.where(group), units.Percent(group.BusiestShare))
 		}
 	}
-	if share := j.Generator.SubscriberShare; share > busyLimit {
-		j.find(ByGenerator, "The subscribers took %s of this machine's cores, so the latency is tickstorm's own. Use fewer subscribers, more cores, or tickstorm fleet.", units.Percent(share))
+	if own := j.Latency[Own]; j.hadFullCores() && (own.Count() == 0 || own.estimate(99) > int64(ownLimitOnFullCores)) {
+		j.find(ByGenerator, "%s, so the latency is tickstorm's own. %s", j.describeFullCores(), spreadSubscribers)
 	}
+}
+
+func (r *Result) hadFullCores() bool { return r.Generator.SubscriberShare > busyLimit }
+
+func (r *Result) describeFullCores() string {
+	return "The subscribers took " + units.Percent(r.Generator.SubscriberShare) + " of this machine's cores"
 }
 
 // judgeFaults words the faults. One that would be the broker's is not, if it follows a long stall.

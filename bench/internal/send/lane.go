@@ -24,6 +24,8 @@ const (
 	encodeSampling = 17
 	// longestSleep is how soon a lane notices that the run was cut short.
 	longestSleep = 20 * time.Millisecond
+	// longestBunching bounds the lag that a lane adds to save CPU time.
+	longestBunching = 250 * time.Microsecond
 )
 
 // lane paces some of the publishers on one goroutine. There is at most one a core.
@@ -39,6 +41,7 @@ type lane struct {
 	untilSampled int
 	handedNs     int64 // when the batch was closed
 	pushBack     pushBack
+	wakesLate    time.Duration // a moving mean
 
 	mu      sync.Mutex // guards what other goroutines read: counter and figures
 	counter *audience.Counter
@@ -83,7 +86,7 @@ func (l *lane) run(pace pace, giveUpAfter time.Duration) {
 			return
 		case p.nextDueNs > nowNs:
 			l.pushBack.sinceNs = p.nextDueNs
-			l.timer.Sleep(min(time.Duration(p.nextDueNs-nowNs), longestSleep))
+			l.sleep(nowNs, time.Duration(p.nextDueNs-nowNs))
 			continue
 		}
 		l.mu.Lock()
@@ -96,6 +99,16 @@ func (l *lane) run(pace pace, giveUpAfter time.Duration) {
 			heap.Pop(&waiting)
 		}
 	}
+}
+
+// sleep waits for the next message. On a busy core, where it wakes late anyway, it sleeps at least
+// that long: a timer and a write for each message would take a third of the core from the subscribers.
+func (l *lane) sleep(nowNs int64, wait time.Duration) {
+	const weight, longestCounted = 64, time.Millisecond
+	wait = min(max(wait, min(l.wakesLate, longestBunching)), longestSleep)
+	l.timer.Sleep(wait)
+	late := time.Duration(l.control.Clock.Now()-nowNs) - wait
+	l.wakesLate += (min(late, longestCounted) - l.wakesLate) / weight
 }
 
 // sendOffClock sends up to a number of messages at once, as far as the end of a phase, and returns
