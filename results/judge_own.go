@@ -126,12 +126,13 @@ func (j *judgement) judgeBusySubscribers() {
 				j.where(group), units.Percent(group.BusiestShare))
 		}
 	}
-	if own := j.Latency[Own]; j.hadFullCores() && (own.Count() == 0 || own.estimate(99) > int64(ownLimitOnFullCores)) {
+	if own := j.Latency[Own]; j.HadFullCores() && (own.Count() == 0 || own.estimate(99) > int64(ownLimitOnFullCores)) {
 		j.find(ByGenerator, "%s, so the latency is tickstorm's own. %s", j.describeFullCores(), spreadSubscribers)
 	}
 }
 
-func (r *Result) hadFullCores() bool { return r.Generator.SubscriberShare > busyLimit }
+// HadFullCores reports whether subscribing left the cores so little time that messages waited for them.
+func (r *Result) HadFullCores() bool { return r.Generator.SubscriberShare > busyLimit }
 
 func (r *Result) describeFullCores() string {
 	return "The subscribers took " + units.Percent(r.Generator.SubscriberShare) + " of this machine's cores"

@@ -91,6 +91,13 @@ func ownLag(lag time.Duration) change {
 	}
 }
 
+func fullCores(own time.Duration) change {
+	return func(r *results.Result) {
+		r.Generator.SubscriberShare = 0.91
+		stage(results.Own, constant(own, 18_000))(r)
+	}
+}
+
 func groupP99(total, own time.Duration) change {
 	return inGroup(0, func(g *results.Group) {
 		g.Latency = results.Stages{results.EndToEnd: {Histogram: constant(total, 9000)}, results.Own: {Histogram: constant(own, 9000)}}
@@ -278,9 +285,12 @@ func TestVerdict(t *testing.T) {
 		"lost while away":          {all{lose(5), scripted, outageOf(results.Outage{Who: "a", Scripted: true})}, fail, "persistent"},
 		"pushed back all window":   {all{silence(30, 0), achieved(100), unsent, blocked(9e9), limit("endToEnd.p99<1s")}, fail, "pushed back"},
 
-		"busy subscriber":          {all{busy, lose(1)}, ours, "busy for 91%"},
-		"busy on purpose":          {all{busy, scripted}, pass, ""},
-		"busy subscribers overall": {all{func(r *results.Result) { r.Generator.SubscriberShare = 0.91 }}, ours, "cores"},
+		"busy subscriber":            {all{busy, lose(1)}, ours, "busy for 91%"},
+		"busy on purpose":            {all{busy, scripted}, pass, ""},
+		"full cores, falling behind": {all{fullCores(6 * ms)}, ours, "cores"},
+		"full cores, keeping up":     {all{fullCores(ms)}, pass, ""},
+		"full cores could tip it":    {all{fullCores(ms / 10), ownLag(ms / 10), limit("endToEnd.p99<1ms")}, ours, "could explain"},
+		"full cores lose nothing":    {all{fullCores(ms), lose(1)}, fail, "lost 1"},
 
 		"clocks leave no doubt":    {all{clocks, limit("endToEnd.p99<4ms")}, pass, ""},
 		"clocks could fail it":     {all{clocks, limit("endToEnd.p99<2.5ms")}, unknown, "clocks"},

@@ -107,7 +107,7 @@ func (j *judgement) checkLatency(g *Group, t Threshold) (observed string, met bo
 		j.find(ByGenerator, "%s. That stage is tickstorm's own work, so it says nothing of the broker. Give tickstorm cores of its own, or change the threshold.", j.missed(g, t, observed))
 	case !j.brokerFaulted() && t.isCeiling() && lessOwn.Count() > 0 && t.holds(float64(lessOwnNs)):
 		j.find(ByGenerator, "%s, but without tickstorm's own lag and stalls it was %s. %s", j.missed(g, t, observed), units.Duration(lessOwnNs), freeGenerator)
-	case !j.brokerFaulted() && t.isCeiling() && lessOwn.Count() > 0 && j.hadFullCores() && t.holds(float64(lessOwnNs-int64(unseenWait))):
+	case !j.brokerFaulted() && t.isCeiling() && lessOwn.Count() > 0 && j.HadFullCores() && t.holds(float64(lessOwnNs-int64(unseenWait))):
 		j.find(ByGenerator, "%s. %s, which could explain that. %s", j.missed(g, t, observed), j.describeFullCores(), spreadSubscribers)
 	case t.Stage == Staleness && t.isCeiling() && j.Workload.ConflateWallNs > ns/2:
 		j.find(ByBroker, "%s. Most of that is the conflation window of %s; narrow it with --conflate.", j.missed(g, t, observed), units.Duration(j.Workload.ConflateWallNs))

@@ -171,6 +171,7 @@ func unchecked(r *results.Result) string {
 			checks = append(checks, "the book of "+g.Name+", since "+g.Book.Unchecked)
 		}
 	}
+	checks = append(checks, when(r.HadFullCores(), "waits of under 3 ms for tickstorm's full cores, which count as transport"))
 	return join("; ", append(checks, when(r.Messages.Unverified > 0, "the values of "+units.Plural(r.Messages.Unverified, "re-encoded message")))...)
 }
 

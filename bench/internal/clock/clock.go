@@ -53,6 +53,15 @@ func newRuntimeTimer() (Timer, error)         { return runtimeTimer{}, nil }
 func (runtimeTimer) Sleep(wait time.Duration) { time.Sleep(wait) }
 func (runtimeTimer) Close()                   {}
 
+// SleepOnBusyCore sleeps on a timer, and wakes ahead of goroutines that are waiting to run.
+func SleepOnBusyCore(timer Timer, wait time.Duration) {
+	if prompt, can := timer.(interface{ sleepOnBusyCore(time.Duration) }); can {
+		prompt.sleepOnBusyCore(wait)
+	} else {
+		timer.Sleep(wait)
+	}
+}
+
 // Sleep reports whether it waited the whole time.
 func Sleep(ctx context.Context, wait time.Duration) bool {
 	select {

@@ -47,9 +47,18 @@ func (t *kernelTimer) Sleep(wait time.Duration) {
 	}
 }
 
+// sleepOnBusyCore adds a deadline, since the scheduler looks at its own timers between any two
+// goroutines, and at the poller only when none is left to run.
+func (t *kernelTimer) sleepOnBusyCore(wait time.Duration) {
+	const grace = 100 * time.Microsecond
+	_ = t.file.SetReadDeadline(time.Now().Add(wait + grace)) // fails only after Close
+	t.Sleep(wait)
+	_ = t.file.SetReadDeadline(time.Time{})
+}
+
 func (t *kernelTimer) block(wait time.Duration) {
 	t.setting.Value, t.armed = unix.NsecToTimespec(max(int64(wait), 1)), false
-	_ = t.raw.Read(t.step) // fails only after Close
+	_ = t.raw.Read(t.step) // fails only after Close or the deadline
 }
 
 // armOnce never reads the timer: arming it again clears it.

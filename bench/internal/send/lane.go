@@ -104,9 +104,13 @@ func (l *lane) run(pace pace, giveUpAfter time.Duration) {
 // sleep waits for the next message. On a busy core, where it wakes late anyway, it sleeps at least
 // that long: a timer and a write for each message would take a third of the core from the subscribers.
 func (l *lane) sleep(nowNs int64, wait time.Duration) {
-	const weight, longestCounted = 64, time.Millisecond
-	wait = min(max(wait, min(l.wakesLate, longestBunching)), longestSleep)
-	l.timer.Sleep(wait)
+	const weight, longestCounted, busyFrom = 64, time.Millisecond, 30 * time.Microsecond
+	if wait = min(wait, longestSleep); l.wakesLate < busyFrom {
+		l.timer.Sleep(wait)
+	} else {
+		wait = max(wait, min(l.wakesLate, longestBunching))
+		clock.SleepOnBusyCore(l.timer, wait)
+	}
 	late := time.Duration(l.control.Clock.Now()-nowNs) - wait
 	l.wakesLate += (min(late, longestCounted) - l.wakesLate) / weight
 }
