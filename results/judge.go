@@ -62,6 +62,7 @@ func (r *Result) Judge() {
 		}
 		r.concludeBook()
 	}
+	j.judgeFullCores()
 	j.conclude()
 }
 

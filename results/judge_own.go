@@ -14,8 +14,7 @@ const (
 	busyLimit = 0.9
 	// ownLimit is how much of p99 tickstorm may cause, if that is also over half of it.
 	ownLimit = 25 * time.Millisecond
-	// ownLimitOnFullCores shows that tickstorm was falling behind. Full cores alone do not, since
-	// its reads and writes grow larger and cheaper as the load rises.
+	// ownLimitOnFullCores is how much of p99 shows that tickstorm fell behind, if that is also over a quarter of it.
 	ownLimitOnFullCores = 5 * time.Millisecond
 	// unseenWait is how long a message can wait for a full core without showing as a stall.
 	unseenWait = 3 * time.Millisecond
@@ -63,7 +62,7 @@ func (j *judgement) judgeOwn() {
 	before := len(j.findings)
 	j.judgeStalls()
 	j.judgeBusySubscribers()
-	j.limitedItself = len(j.findings) > before
+	j.limitedItself = len(j.findings) > before || j.fellBehindOnFullCores()
 }
 
 func (j *judgement) judgeStalls() {
@@ -126,8 +125,20 @@ func (j *judgement) judgeBusySubscribers() {
 				j.where(group), units.Percent(group.BusiestShare))
 		}
 	}
-	if own := j.Latency[Own]; j.HadFullCores() && (own.Count() == 0 || own.estimate(99) > int64(ownLimitOnFullCores)) {
-		j.find(ByGenerator, "%s, so the latency is tickstorm's own. %s", j.describeFullCores(), spreadSubscribers)
+}
+
+// fellBehindOnFullCores needs more than full cores, since reads and writes grow larger and cheaper
+// as the load rises.
+func (j *judgement) fellBehindOnFullCores() bool {
+	ownNs := j.Latency[Own].estimate(99)
+	return j.HadFullCores() && ownNs > int64(ownLimitOnFullCores) && 4*ownNs > j.Latency[EndToEnd].estimate(99)
+}
+
+// judgeFullCores comes last. A run that met every check on full cores has passed.
+func (j *judgement) judgeFullCores() {
+	if len(j.findings) > 0 && j.fellBehindOnFullCores() {
+		reason := fmt.Sprintf("%s, and tickstorm fell behind. %s", j.describeFullCores(), spreadSubscribers)
+		j.findings = slices.Insert(j.findings, len(j.Faults), Fault{By: ByGenerator, Reason: reason})
 	}
 }
 
