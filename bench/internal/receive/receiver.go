@@ -47,7 +47,7 @@ type common struct {
 
 	publisherIndex               map[uint64]int // by the hash of the id
 	ordered, filtersInClient     bool
-	ticksHaveAge, proves         bool
+	ticksHaveAge, proves, paced  bool
 	probeStripped, pathReencodes atomic.Bool
 }
 
@@ -71,7 +71,7 @@ func New(p *plan.Plan, feed Feed, routes plan.Routes, c *control.Control) *Subsc
 	s := &Subscribers{common: &common{
 		plan: p, control: c, route: routes.Subscribe, originals: feed.Originals, publisherIndex: map[uint64]int{},
 		ordered: routes.Ordered(), filtersInClient: routes.Subscribe.Describe().FiltersInClient,
-		ticksHaveAge: p.Scenario.Pace() == scenarios.ByMatches, proves: feed.Proves,
+		ticksHaveAge: p.Scenario.Pace() == scenarios.ByMatches, proves: feed.Proves, paced: p.Scenario.Pace() != scenarios.Unpaced,
 	}}
 	for index, id := range feed.PublisherIDs {
 		s.publisherIndex[openbook.Hash(id)] = index

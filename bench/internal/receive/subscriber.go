@@ -187,7 +187,7 @@ func (s *subscriber) work(batch []transport.Delivery, readNs, fromNs int64) {
 	}
 	fromNs, doneNs := s.consume(batch, reading{readNs: readNs, workFromNs: fromNs, busy: &s.busy})
 	s.busy.add(clock.Span{StartNs: fromNs, EndNs: doneNs}, sizeBytes, s.control.Window.Span())
-	if sizeBytes >= backlogBytes {
+	if sizeBytes >= backlogBytes && s.paced {
 		runtime.Gosched() // or a burst would hold up the publishers, whose pile would be the next burst
 	}
 }
