@@ -75,7 +75,7 @@ func wantExact(t *testing.T, result *results.Result) {
 
 func TestAnyNumberOfWorkersSendsTheSameMessages(t *testing.T) {
 	t.Parallel()
-	ofThisRun := regexp.MustCompile(`"x_(run|sent)":"\w+"|\d{4}-\d\d-\d\dT[\d:.]+Z`)
+	ofThisRun := regexp.MustCompile(`"x_(run|sent|seal)":"\w+"|"(sequence|basedOn|references)":\[?\d+|\d{4}-\d\d-\d\dT[\d:.]+Z`)
 	sent := func(workers int) map[string]bool {
 		var mu sync.Mutex
 		messages := map[string]bool{}
@@ -85,7 +85,7 @@ func TestAnyNumberOfWorkersSendsTheSameMessages(t *testing.T) {
 			messages[topic+ofThisRun.ReplaceAllString(string(payload), "")] = true
 			return [][]byte{payload}
 		}})
-		result, err := local(workers).Run(t.Context(), configFor(t, proxy.URL(), "speed: 30\nduration: 1s\nsubscribers: 2"))
+		result, err := local(workers).Run(t.Context(), configFor(t, proxy.URL(), "speed: 30\nduration: 1s\nsubscribers: [{count: 2, books: 2}]"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -247,12 +247,17 @@ func TestFleetsOwnLimitIsNotTheBrokers(t *testing.T) {
 	}
 }
 
-func TestLocalWorkersThatFillTheCoresAreInvalid(t *testing.T) {
-	for share, want := range map[float64]results.Verdict{0.5: results.Pass, 0.95: results.Invalid} {
+func TestLossOnCoresThatLocalWorkersFillIsInvalid(t *testing.T) {
+	for share, want := range map[float64]results.Verdict{0.5: results.Fail, 0.95: results.Invalid} {
 		merged := &results.Result{
 			Format: results.Format, Workload: results.Workload{Subscribers: 4}, Rate: results.Rate{Target: new(100.0), Achieved: 100, Delivered: 400},
 			Generator: results.Generator{SubscriberShare: share / 4, CPUCores: share * float64(runtime.GOMAXPROCS(0))},
 		}
+		late := results.NewRecorder(3)
+		late.RecordN(int64(10*time.Millisecond), 400)
+		merged.Latency.Add(results.Own, late.Histogram())
+		merged.Latency.Add(results.EndToEnd, late.Histogram())
+		merged.Messages.Ledger = results.Ledger{Expected: 401, Delivered: 400, Lost: 1}
 		merged.Judge()
 		printed, _ := json.Marshal(merged)
 		result, err := Fleet{Workers: 4, Command: []string{"echo", string(printed)}}.Run(t.Context(), configFor(t, brokerURL(t), ""))

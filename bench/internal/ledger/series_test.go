@@ -32,7 +32,7 @@ func TestStreamAgreesWithASet(t *testing.T) {
 func TestMemoryIsFlatWithPermanentGaps(t *testing.T) {
 	samples := uint64(50_000_000) // AllocsPerRun runs once to warm up, and once to count
 	if testing.Short() {
-		samples /= 100
+		samples /= 5
 	}
 	var stream series
 	var counter uint64
