@@ -42,6 +42,8 @@ func (j *judgement) whyLost(g *Group, advice string) (Culprit, string) {
 		return ByGenerator, ", which a stall of tickstorm's own may have caused. " + freeGenerator
 	case j.brokerFaulted():
 		return ByBroker, ", with the broker's fault above."
+	case slices.ContainsFunc(j.Faults, func(fault Fault) bool { return fault.Kind == Interrupted }):
+		return undecided, ", or they were still on their way when the run was interrupted."
 	case g.Disconnects > 0:
 		return ByBroker, fmt.Sprintf(", with %s.%s", units.Plural(g.Disconnects, "disconnect"), j.adviseOnBroker("Look in the broker's log for why a connection ended."))
 	case g.Scripted && slices.ContainsFunc(j.Outages, func(outage Outage) bool { return outage.Who == g.Name }):

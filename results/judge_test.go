@@ -290,6 +290,7 @@ func TestVerdict(t *testing.T) {
 		"full cores, falling behind":      {all{fullCores(6 * ms), lose(1)}, ours, "cores"},
 		"full cores, nothing missed":      {all{fullCores(6 * ms)}, pass, ""},
 		"full cores, a far slower broker": {all{fullCores(6 * ms), stage(results.EndToEnd, constant(time.Second, 18_000)), lose(1)}, fail, "lost 1"},
+		"interrupted with a backlog":      {all{lose(5), func(r *results.Result) { r.Faults = []results.Fault{{Kind: results.Interrupted}} }}, unknown, "interrupted"},
 		"full cores, keeping up":          {all{fullCores(ms)}, pass, ""},
 		"full cores could tip it":         {all{fullCores(ms / 10), ownLag(ms / 10), limit("endToEnd.p99<1ms")}, ours, "could explain"},
 		"full cores lose nothing":         {all{fullCores(ms), lose(1)}, fail, "lost 1"},

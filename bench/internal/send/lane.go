@@ -41,6 +41,7 @@ type lane struct {
 	untilSampled int
 	handedNs     int64 // when the batch was closed
 	pushBack     pushBack
+	disconnected bool          // for good, so what is left is unsent and no subscriber expects it
 	wakesLate    time.Duration // a moving mean
 
 	mu      sync.Mutex // guards what other goroutines read: counter and figures
@@ -79,7 +80,7 @@ func (l *lane) run(pace pace, giveUpAfter time.Duration) {
 	for len(waiting) > 0 {
 		p, nowNs, window := waiting[0], c.Clock.Now(), c.Window.Span()
 		switch {
-		case p.nextDueNs >= window.EndNs, c.Aborted():
+		case p.nextDueNs >= window.EndNs, c.Aborted(), l.disconnected:
 			return
 		case nowNs-window.EndNs > int64(giveUpAfter):
 			l.figures.lag.account(p.nextDueNs, nowNs, 0)
@@ -197,11 +198,15 @@ func (l *lane) send(p *publisher, window clock.Span) {
 		return
 	}
 	sent := p.publish(l.batch, l.handedNs)
+	l.disconnected = !sent && p.isClosed()
 	doneNs, blockedNs := l.control.Clock.Now(), l.meter.blockedNs.Swap(0)
 	if blockedNs > 0 {
-		// A lane that was frozen while it waited cannot hold that time against the broker.
-		stalls := l.control.Stalls.AsOf(doneNs)
-		blockedNs = max(min(blockedNs, doneNs-l.handedNs-stalls.OverlapNs(l.handedNs, doneNs)), 0)
+		// A lane that was frozen for most of its wait cannot hold that time against the broker.
+		stalls, tookNs := l.control.Stalls.AsOf(doneNs), doneNs-l.handedNs
+		if stalledNs := stalls.OverlapNs(l.handedNs, doneNs); 2*stalledNs > tookNs {
+			tookNs -= stalledNs
+		}
+		blockedNs = max(min(blockedNs, tookNs), 0)
 		l.pushBack.add(l.encoded[0].dueNs, doneNs, blockedNs, stalls)
 	}
 	l.mu.Lock()

@@ -62,6 +62,12 @@ func (p *publisher) connection() transport.Publisher {
 	return p.conn
 }
 
+func (p *publisher) isClosed() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.closed
+}
+
 // publish reports whether the batch went out. While the connection is down the feed goes on
 // without it, as the matches would.
 func (p *publisher) publish(batch []transport.Message, handedNs int64) bool {

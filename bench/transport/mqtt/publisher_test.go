@@ -95,6 +95,9 @@ func TestARefusedPublishIsNamed(t *testing.T) {
 }
 
 func TestPublishingDoesNotAllocate(t *testing.T) {
+	if testing.Short() {
+		t.Skip("short runs use the race detector, under which sync.Pool drops buffers")
+	}
 	sink := startBroker(t, "discard")
 	for qos := range 3 {
 		out, _ := publisherOn(t, open(t, sink.URL(), qos, ""))

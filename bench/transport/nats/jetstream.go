@@ -2,7 +2,9 @@ package nats
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"time"
 
 	"github.com/tickstorm/tickstorm/bench/transport"
 )
@@ -18,6 +20,7 @@ type subscriber struct {
 	mu      sync.Mutex
 	filters map[string]bool
 	waiting arrivals
+	leaving bool
 }
 
 // arrivals holds copies of messages, in memory that is used again.
@@ -87,7 +90,9 @@ func (s *subscriber) Receive(handle func([]transport.Delivery)) error {
 			}
 		}
 		s.mu.Lock()
-		taken, s.waiting = s.waiting, arrivals{taken.batch[:0], taken.replies[:0], taken.bytes[:0]}
+		if taken = (arrivals{taken.batch[:0], taken.replies[:0], taken.bytes[:0]}); !s.leaving {
+			taken, s.waiting = s.waiting, taken
+		}
 		s.mu.Unlock()
 		if len(taken.batch) > 0 {
 			handle(taken.batch)
@@ -98,6 +103,34 @@ func (s *subscriber) Receive(handle func([]transport.Delivery)) error {
 }
 
 func (s *subscriber) Close() error {
+	if s.queue != "" && s.conn.life.Err() == nil {
+		s.handBack()
+	}
 	s.conn.leave()
 	return nil
+}
+
+// handBack returns what a leaving member was sent and will not handle. The others would otherwise
+// get it only after sharedAckWait.
+func (s *subscriber) handBack() {
+	const patience = 500 * time.Millisecond
+	c := s.conn
+	defer time.AfterFunc(patience, c.leave).Stop()
+	s.mu.Lock()
+	s.leaving = true
+	s.mu.Unlock()
+	// Two round trips, since a message may already be on its way out of the server's consumer.
+	if c.send(fmt.Appendf(nil, "UNSUB %c\r\n", ownID)) != nil || c.client.Flush() != nil || c.client.Flush() != nil {
+		return
+	}
+	var refusals []byte
+	s.mu.Lock()
+	for _, reply := range s.waiting.replies {
+		refusals = fmt.Appendf(refusals, "PUB %s 4\r\n-NAK\r\n", reply)
+	}
+	s.waiting = arrivals{}
+	s.mu.Unlock()
+	if c.send(refusals) == nil {
+		_ = c.client.Flush() // it is leaving either way
+	}
 }

@@ -60,6 +60,9 @@ func (r *reader) read(limitBytes int) error {
 		}
 		line := data[:lineEnd]
 		subject, rest, headerBytes, sizeBytes, isMessage := parseLine(line)
+		if !isMessage || sizeBytes < 0 || headerBytes < 0 || len(subject) == 0 || len(rest) == 0 || rest[0] == ' ' || bytes.IndexByte(line, '\t') >= 0 {
+			subject, rest, headerBytes, sizeBytes, isMessage = parseLine(respell(line))
+		}
 		end := lineEnd + sizeBytes + len("\r\n")
 		switch {
 		case !isMessage:
@@ -92,6 +95,15 @@ func (r *reader) await(start []byte, neededBytes int) error {
 	}
 	r.input.Unread = start
 	return nil
+}
+
+// respell writes a line as nats-server would. The protocol allows any letter case and any blanks.
+func respell(line []byte) []byte {
+	fields := bytes.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' || r == '\r' || r == '\n' })
+	if len(fields) > 0 {
+		fields[0] = bytes.ToUpper(fields[0])
+	}
+	return append(bytes.Join(fields, []byte(" ")), "\r\n"...)
 }
 
 // parseLine reads "MSG subject sid [reply] size" or "HMSG subject sid [reply] headerSize size". The

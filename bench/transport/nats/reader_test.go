@@ -35,6 +35,13 @@ func TestReaderSortsMessagesFromOtherOperations(t *testing.T) {
 	}
 }
 
+func TestReaderTakesAnyLetterCaseAndBlanks(t *testing.T) {
+	messages, control, _ := readAll(strings.NewReader("msg a.b t1 1\r\nx\r\nMSG c\t t1\t1\r\ny\r\nHmsg  d  t1  0  1\r\nz\r\n"))
+	if !slices.Equal(messages, []string{"a/b=x", "c=y", "d=z"}) || control != "" {
+		t.Errorf("%q, %q", messages, control)
+	}
+}
+
 func FuzzReaderIgnoresHowBytesAreCut(f *testing.F) {
 	f.Add(everyOperation)
 	f.Add("MSG a 1 99999999999\r\n")
