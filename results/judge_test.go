@@ -290,7 +290,6 @@ func TestVerdict(t *testing.T) {
 		"full cores, falling behind":      {all{fullCores(6 * ms), lose(1)}, ours, "cores"},
 		"full cores, nothing missed":      {all{fullCores(6 * ms)}, pass, ""},
 		"full cores, a far slower broker": {all{fullCores(6 * ms), stage(results.EndToEnd, constant(time.Second, 18_000)), lose(1)}, fail, "lost 1"},
-		"interrupted with a backlog":      {all{lose(5), func(r *results.Result) { r.Faults = []results.Fault{{Kind: results.Interrupted}} }}, unknown, "interrupted"},
 		"full cores, keeping up":          {all{fullCores(ms)}, pass, ""},
 		"full cores could tip it":         {all{fullCores(ms / 10), ownLag(ms / 10), limit("endToEnd.p99<1ms")}, ours, "could explain"},
 		"full cores lose nothing":         {all{fullCores(ms), lose(1)}, fail, "lost 1"},
@@ -390,5 +389,12 @@ func TestEmptyWindowStillSaves(t *testing.T) {
 	r.Judge()
 	if loaded := reloaded(t, r); loaded.Verdict != results.Invalid || loaded.Rate.Achieved != 0 {
 		t.Errorf("%s, %+v", loaded.Verdict, loaded.Rate)
+	}
+}
+
+func TestAnInterruptedRunDoesNotBlameTheBrokerForItsBacklog(t *testing.T) {
+	r := judged(lose(5), func(r *results.Result) { r.Faults = []results.Fault{{Kind: results.Interrupted}} })
+	if said := strings.Join(r.Reasons, " "); r.Verdict != results.Invalid || !strings.Contains(said, "still on their way") || strings.Contains(said, "queue limits") {
+		t.Errorf("%s: %s", r.Verdict, said)
 	}
 }
