@@ -213,7 +213,7 @@ func TestJobBringsBackOneResult(t *testing.T) {
 	defer stopNode()
 
 	f := Fleet{Workers: 3, Kubernetes: &Kubernetes{Image: "tickstorm"}, StartTimeout: time.Minute}
-	config := configFor(t, strings.Replace(brokerURL(t), "://", "://user:hunter2@", 1), "rate: 20\nduration: 3s\nsubscribers: 3")
+	config := configFor(t, strings.Replace(brokerURL(t), "://", "://user:hunter2@", 1), "rate: 20\nduration: 3s\nsubscribers: [{count: 3, books: 3}]")
 	result, err := f.Run(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)

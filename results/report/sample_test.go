@@ -70,6 +70,7 @@ func eventful(seconds int) *results.Result {
 	for i, stage := range results.StageOrder[1:] {
 		r.Latency.Add(stage, spread(random, 3, 20*time.Millisecond>>(2*i), 20_000))
 	}
+	r.Latency[results.Own] = results.Latency{Histogram: constant(50*time.Microsecond, 20_000)}
 	r.PayloadSizes = spread(random, 3, 600, 10_000)
 	slow := results.Group{Name: "mobile", Subscribers: 2, Scripted: true, Disconnects: 1, Messages: results.Ledger{Expected: 500, Delivered: 460, Lost: 40}}
 	slow.Latency.Add(results.EndToEnd, spread(random, 3, 300*time.Millisecond, 460))
